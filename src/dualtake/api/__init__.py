@@ -1,0 +1,1 @@
+"""One plain call for each command."""

@@ -1,0 +1,26 @@
+"""The `dualtake` command. Each module parses arguments, makes one call and prints.
+
+Commands import what they need when they run, which keeps `--help` quick.
+"""
+
+import sys
+
+import typer
+
+from dualtake.errors import InputError
+
+app = typer.Typer(
+    help="Predict takeovers from automated vehicles, across mobilities. Not a safety function.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="dualtake")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Protocols, a table of out-of-fold predictions, and metrics."""

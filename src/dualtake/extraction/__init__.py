@@ -1,0 +1,1 @@
+"""The feature catalogue and the extractor that computes it."""

@@ -1,0 +1,1 @@
+"""Estimators over arrays. They know nothing of files, drives or people."""

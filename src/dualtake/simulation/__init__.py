@@ -1,0 +1,1 @@
+"""Synthetic studies, for trying the plumbing."""
