@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dualtake.api.simulate import simulate as simulate
     from dualtake.errors import InputError as InputError
     from dualtake.settings import Settings as Settings
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "errors",
     "Settings": "settings",
+    "simulate": "api.simulate",
 }
 __all__ = sorted(_HOMES)
 

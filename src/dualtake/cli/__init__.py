@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from dualtake.cli.simulate import simulate
 from dualtake.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(simulate)
 
 
 def main() -> None:
