@@ -8,6 +8,10 @@ from dualtake.channels import CHANNELS, GAZE_CLASSES
 
 MAX_DRIVE_SECONDS = 48 * 3600.0
 MAX_SAMPLE_RATE = 20_000.0
+MAX_LINE_BYTES = 2**20
+MAX_TABLE_ROWS = 100_000_000
+MAX_EXPANSION = 200  # times its packed size, once a file has unpacked to more than FREE_EXPANSION
+FREE_EXPANSION = 64 * 2**20
 
 Seconds = Annotated[float, Field(ge=0.01, le=600)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
