@@ -1,15 +1,26 @@
 """When a person intervenes, and the labels that follow from it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from dualtake.arrays import Flags, Floats
-from dualtake.drive import Drive
+from dualtake.drive import Drive, Series
 from dualtake.settings import Settings
 from dualtake.windows import TOLERANCE, count_until
 
 REST = 1.0  # s without input before a window is eligible, and between two takeovers
+
+
+class Inputs(NamedTuple):
+    """Sorted times of the samples with input, and of all known samples.
+
+    `known` is None where takeovers come as events, since silence then means no takeover.
+    """
+
+    pressed: Floats
+    known: Floats | None
 
 
 class Labels(NamedTuple):
@@ -34,10 +45,16 @@ def is_intervening(channel: str, values: Floats, settings: Settings) -> Flags:
     return values > max(threshold, float(np.float32(threshold)))
 
 
+def read_inputs(channels: Mapping[str, Series], settings: Settings) -> Inputs:
+    series = {name: channels[name] for name in settings.inputs if name in channels}
+    pressed = [s.time[is_intervening(name, s.values, settings)] for name, s in series.items()]
+    known = [s.time[~np.isnan(s.values)] for s in series.values()]
+    return Inputs(_merged(pressed), None if "takeover" in series else _merged(known))
+
+
 def input_times(drive: Drive, settings: Settings) -> Floats:
     """The sorted times of all samples at which the person is intervening."""
-    inputs = [(name, drive.channels[name]) for name in settings.inputs if name in drive.channels]
-    return _merged([s.time[is_intervening(name, s.values, settings)] for name, s in inputs])
+    return read_inputs(drive.channels, settings).pressed
 
 
 def takeover_times(drive: Drive, settings: Settings) -> Floats:
@@ -50,13 +67,22 @@ def label_windows(
     drive: Drive, ends: Floats, settings: Settings, *, any_input: bool = False
 ) -> Labels:
     """With `any_input`, as in the paper, a press already under way counts as well."""
-    times = input_times(drive, settings)
-    until_now = count_until(times, ends)
-    eligible = any_input | (until_now == count_until(times, ends - REST))
-    following = np.append(times, np.inf)[until_now]
-    positive = following <= ends + settings.horizon + TOLERANCE
-    whole = ends + settings.horizon <= drive.end + TOLERANCE
-    labelled = eligible & whole & _horizon_known(drive, ends, settings)
+    inputs = read_inputs(drive.channels, settings)
+    return label_inputs(inputs, ends, drive.end, settings.horizon, any_input=any_input)
+
+
+def label_inputs(
+    inputs: Inputs, ends: Floats, until: float, horizon: float, *, any_input: bool = False
+) -> Labels:
+    """Label the windows from inputs that have been recorded up to `until`."""
+    pressed, known = inputs
+    so_far = count_until(pressed, ends)
+    eligible = any_input | (so_far == count_until(pressed, ends - REST))
+    following = np.append(pressed, np.inf)[so_far]
+    positive = following <= ends + horizon + TOLERANCE
+    labelled = eligible & (ends + horizon <= until + TOLERANCE)
+    if known is not None:
+        labelled &= count_until(known, ends + horizon) > count_until(known, ends)
     return Labels(
         eligible,
         np.where(labelled, positive, np.nan),
@@ -64,14 +90,5 @@ def label_windows(
     )
 
 
-def _horizon_known(drive: Drive, ends: Floats, settings: Settings) -> Flags:
-    present = [name for name in settings.inputs if name in drive.channels]
-    if "takeover" in present:
-        return np.ones(len(ends), dtype=bool)
-    inputs = [drive.channels[name] for name in present]
-    known = _merged([series.time[~np.isnan(series.values)] for series in inputs])
-    return count_until(known, ends + settings.horizon) > count_until(known, ends)
-
-
 def _merged(parts: list[Floats]) -> Floats:
-    return np.sort(np.concatenate([np.empty(0), *parts]))
+    return np.sort(np.concatenate([np.empty(0), *parts]), kind="stable")

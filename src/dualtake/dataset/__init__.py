@@ -1,0 +1,1 @@
+"""A study in, the table of its windows out."""

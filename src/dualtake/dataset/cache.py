@@ -1,0 +1,38 @@
+"""The place where features of long drives are kept between runs."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+MOST_BYTES = 10 * 2**30
+FEWEST_SAMPLES = 50_000  # a smaller drive is quicker to compute than to fetch
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DUALTAKE_CACHE") or user_cache_path("dualtake")) / "features"
+
+
+def cache_size() -> int:
+    return sum(size for _, size, _ in _entries())
+
+
+def clear_cache(keep_bytes: int = 0) -> None:
+    """Delete cached features, the oldest first, until at most `keep_bytes` are left."""
+    kept = 0
+    for _, size, path in sorted(_entries(), reverse=True):
+        kept += size
+        if kept > keep_bytes:
+            # Another run may be reading it, or may have deleted it already.
+            with suppress(OSError):
+                path.unlink()
+
+
+def _entries() -> list[tuple[float, int, Path]]:
+    entries = []
+    for path in (*cache_folder().glob("*.npz"), *cache_folder().glob(".*.partial")):
+        with suppress(OSError):
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    return entries

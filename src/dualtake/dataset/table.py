@@ -1,0 +1,172 @@
+"""The windows table: who and when, the label, and the features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dualtake.arrays import Matrix
+from dualtake.dataset.cache import FEWEST_SAMPLES, MOST_BYTES, cache_folder, clear_cache
+from dualtake.dataset.people import Walk
+from dualtake.drive import Drive, Recording
+from dualtake.extraction.extractor import Extractor, Plan, batches
+from dualtake.extraction.group import Column
+from dualtake.extraction.profile import Habits, Profile
+from dualtake.io.study import Study
+from dualtake.labels import label_windows, takeover_times
+from dualtake.signals.gaps import fill_from_nearest
+from dualtake.signals.stream import signals_from
+from dualtake.store import Arrays, digest, remembered
+from dualtake.windows import window_ends
+from dualtake.workers import Workers
+
+DRIVE_KEYS = ["participant", "mobility", "drive"]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Rows are sorted by participant, mobility, drive and time.
+
+    `index` has those four, `route`, `label`, and `takeover`, the time of the takeover that makes a
+    window positive. `drives` has a row for each drive, with what became of its windows.
+    """
+
+    place: str
+    plan: Plan
+    index: pl.DataFrame
+    columns: list[Column]
+    matrix: Matrix
+    drives: pl.DataFrame
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        position = {column.name: index for index, column in enumerate(self.columns)}
+        return [position[name] for name in names]
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        """These features as a table, with null where a value is missing."""
+        pairs = zip(names, self.positions(names), strict=True)
+        return pl.DataFrame([pl.Series(n, self.matrix[:, i], nan_to_null=True) for n, i in pairs])
+
+
+class _Part(NamedTuple):
+    signals: frozenset[str]
+    arrays: Arrays
+
+
+def build_windows(
+    study: Study,
+    plan: Plan,
+    workers: Workers,
+    *,
+    sources: tuple[str, ...] = (),
+    as_published: bool = False,
+    every: bool = False,
+) -> Windows:
+    """The eligible, labelled windows of a study, or with `every`, all of them."""
+    work = partial(_drive_part, plan, as_published, every)
+    parts = Walk(work, plan.settings, sources, as_published).over(study, workers)
+    clear_cache(keep_bytes=MOST_BYTES)
+    plan = plan.having(frozenset().union(*(part.signals for _, part in parts)))
+    drives = pl.DataFrame(
+        [(r.participant, r.mobility, r.name, r.route, *p.arrays["tally"]) for r, p in parts],
+        schema=dict.fromkeys([*DRIVE_KEYS, "route"], pl.String) | dict.fromkeys(_TALLY, pl.Float64),
+        orient="row",
+    )
+    counts = [len(part.arrays["time"]) for _, part in parts]
+    index = drives.select(*DRIVE_KEYS, "route")[np.repeat(np.arange(len(parts)), counts)]
+    for name in ("time", "label", "takeover"):
+        values = np.concatenate([np.empty(0), *(part.arrays[name] for _, part in parts)])
+        index = index.with_columns(pl.Series(name, values, nan_to_null=True))
+    index = index.with_columns(pl.col("label").cast(pl.Int8))
+    columns = plan.columns()
+    matrix = _stack(plan, columns, [part for _, part in parts])
+    return Windows(study.place, plan, index, columns, matrix, drives)
+
+
+def _stack(plan: Plan, columns: list[Column], parts: list[_Part]) -> Matrix:
+    """Frees each part once it is copied, so that the features are never held twice."""
+    position = {column.name: index for index, column in enumerate(columns)}
+
+    @lru_cache
+    def places(signals: frozenset[str]) -> list[int]:
+        return [position[column.name] for column in plan.having(signals).columns()]
+
+    matrix = np.empty((sum(len(p.arrays["time"]) for p in parts), len(columns)), dtype=np.float32)
+    first = 0
+    for signals, arrays in parts:
+        features = arrays.pop("features")
+        rows = matrix[first : first + len(features)]
+        if signals == plan.signals:
+            rows[:] = features
+        else:
+            rows[:] = np.nan
+            rows[:, places(signals)] = features
+        first += len(features)
+    return matrix
+
+
+def _drive_part(
+    plan: Plan, as_published: bool, every: bool, recording: Recording, drive: Drive, past: Profile
+) -> tuple[_Part, Habits]:
+    plan = plan.having(signals_from(drive.channels, plan.settings))
+    compute = partial(_extract, plan, as_published, every, recording.mobility, drive, past)
+    samples = sum(len(series.time) for series in drive.channels.values())
+    # A user's function can change without a trace, so its results are never cached.
+    if plan.custom or samples < FEWEST_SAMPLES:
+        arrays = compute()
+    else:
+        content = [part for name, s in sorted(drive.channels.items()) for part in (name, *s)]
+        choices = (plan.settings, sorted(plan.feature_sets), as_published, every)
+        key = digest(*choices, recording.mobility, past.model_dump_json(), *content)
+        arrays = remembered(cache_folder(), key, compute)
+    return _Part(plan.signals, arrays), Habits.from_array(arrays["habits"])
+
+
+_TALLY = ("seconds", "takeovers", "windows", "intervening", "too_late", "unknown")
+
+
+def _extract(
+    plan: Plan, as_published: bool, every: bool, mobility: str, drive: Drive, past: Profile
+) -> Arrays:
+    settings = plan.settings
+    ends = window_ends(drive.start, drive.end, settings)
+    labels = label_windows(drive, ends, settings, any_input=as_published)
+    unlabelled = np.isnan(labels.label)
+    too_late = labels.eligible & unlabelled & (ends + settings.horizon > drive.end)
+    tally = (
+        drive.end - drive.start,
+        len(takeover_times(drive, settings)),
+        len(ends),
+        (~labels.eligible).sum(),
+        too_late.sum(),
+        (labels.eligible & unlabelled & ~too_late).sum(),
+    )
+    if as_published:
+        plan = replace(plan, settings=settings.model_copy(update={"max_gap": 0.0}))
+        drive = _filled(drive, settings.max_gap)
+    extractor = Extractor(plan, drive.start, mobility, past)
+    extractor.push_drive(drive)
+    keep = every | ~unlabelled
+    features = [np.empty((0, len(extractor.columns)), dtype=np.float32)]
+    features += [extractor.advance(ends[rows]).features[keep[rows]] for rows in batches(len(ends))]
+    return {
+        "time": ends[keep],
+        "label": labels.label[keep],
+        "takeover": labels.takeover[keep],
+        "features": np.concatenate(features),
+        "habits": extractor.habits().to_array(),
+        "tally": np.array(tally, dtype=np.float64),
+    }
+
+
+def _filled(drive: Drive, max_gap: float) -> Drive:
+    untouched = ("ibi", "brake", "throttle", "automation", "takeover")
+    return Drive(
+        {
+            name: series if name in untouched else fill_from_nearest(series, max_gap)
+            for name, series in drive.channels.items()
+        }
+    )

@@ -1,0 +1,132 @@
+"""The 52 features of the paper's Table 1."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from dualtake.arrays import Floats
+from dualtake.channels import CONDITIONS
+from dualtake.extraction.grid import latest
+from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.profile import Norm
+from dualtake.extraction.statistics import (
+    STATISTICS,
+    any_valid,
+    bounds,
+    rmssd,
+    running_norms,
+    shares_and_entropy,
+    window_statistics,
+)
+from dualtake.settings import Settings
+from dualtake.signals.buffer import EMPTY
+from dualtake.signals.gaze_classes import REGIONS
+from dualtake.windows import count_until
+
+PHYSIOLOGY = ("eda", "hr")
+PHYSICAL_SUFFIX = "_physical"
+_NO_SPREAD = 1e-9
+
+
+def paper_groups(settings: Settings, norms: Mapping[str, Norm]) -> Iterator[Group]:
+    window, glance = settings.window, settings.gaze_window
+    yield normalised_level("eda", window, norms.get("eda"))
+    yield response_count(window)
+    yield normalised_level("hr", window, norms.get("hr"))
+    yield variability(window)
+    yield level("gaze_x", glance)
+    yield level("gaze_y", glance)
+    yield region_entropy(glance)
+    yield gaze_shares(settings.gaze_classes, glance)
+    for signal in ("steering", "vx", "vy", "yaw_rate"):
+        yield level(signal, window)
+    for signal in CONDITIONS:
+        yield condition(signal)
+
+
+def level(signal: str, length: float, feature_set: str = "paper", suffix: str = "") -> Group:
+    def compute(view: View) -> Floats:
+        recent = view.stream.recent[signal]
+        return window_statistics(recent.time, recent.values, view.ends, length)
+
+    names = [f"{signal}_{statistic}{suffix}" for statistic in STATISTICS]
+    return Group([Column(name, feature_set, (signal,)) for name in names], compute)
+
+
+class Normaliser:
+    """A signal's mean and spread in the person's rest, or else in the drive so far."""
+
+    def __init__(self, signal: str, resting: Norm | None) -> None:
+        self._signal, self._resting = signal, resting
+        self._moments = np.zeros(3)
+
+    def at(self, view: View) -> tuple[Floats, Floats]:
+        if self._resting is None:
+            fresh = view.stream.fresh.get(self._signal, EMPTY)
+            norms = running_norms(fresh.values, count_until(fresh.time, view.ends), self._moments)
+        else:
+            norms = np.array([[self._resting.mean, self._resting.std]])
+        return norms[:, :1], np.where(norms[:, 1:] > _NO_SPREAD, norms[:, 1:], 1.0)
+
+
+def normalised_level(signal: str, length: float, resting: Norm | None) -> Group:
+    """The statistics as z-scores, then in physical units."""
+    physical = level(signal, length, "physical", PHYSICAL_SUFFIX)
+    norm = Normaliser(signal, resting)
+    is_level = np.array([statistic != "std" for statistic in STATISTICS])
+
+    def compute(view: View) -> Floats:
+        values = physical.compute(view)
+        centre, scale = norm.at(view)
+        return np.concatenate(((values - is_level * centre) / scale, values), axis=1)
+
+    return Group(level(signal, length).columns + physical.columns, compute)
+
+
+def response_count(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
+    def compute(view: View) -> Floats:
+        eda = view.stream.recent["eda"]
+        firsts, stops = bounds(view.stream.recent["scr"].time, view.ends, length)
+        measured = any_valid(eda.values, *bounds(eda.time, view.ends, length))
+        return np.where(measured, stops - firsts, np.nan)[:, None]
+
+    return Group([Column(f"scr_count{suffix}", feature_set, ("eda",))], compute)
+
+
+def variability(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
+    def compute(view: View) -> Floats:
+        changes = view.stream.recent["beat_change"]
+        return rmssd(changes.values, *bounds(changes.time, view.ends, length))[:, None]
+
+    return Group([Column(f"hrv{suffix}", feature_set, ("beat_change",))], compute)
+
+
+def region_entropy(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
+    def compute(view: View) -> Floats:
+        return _shares(view, "gaze_region", length, REGIONS)[:, REGIONS:]
+
+    column = Column(f"gaze_region_entropy{suffix}", feature_set, ("gaze_x", "gaze_y"))
+    return Group([column], compute)
+
+
+def gaze_shares(
+    classes: tuple[str, ...], length: float, feature_set: str = "paper", suffix: str = ""
+) -> Group:
+    def compute(view: View) -> Floats:
+        return _shares(view, "gaze_object", length, len(classes))
+
+    names = [*(f"gaze_on_{name}" for name in classes), "gaze_object_entropy"]
+    return Group([Column(name + suffix, feature_set, ("gaze_object",)) for name in names], compute)
+
+
+def condition(signal: str) -> Group:
+    def compute(view: View) -> Floats:
+        recent = view.stream.recent[signal]
+        return latest(recent.time, recent.values, view.ends, np.inf)[:, None]
+
+    return Group([Column(signal, "paper", (signal,))], compute)
+
+
+def _shares(view: View, signal: str, length: float, count: int) -> Floats:
+    recent = view.stream.recent[signal]
+    return shares_and_entropy(recent.values, *bounds(recent.time, view.ends, length), count)

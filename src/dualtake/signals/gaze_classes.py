@@ -1,0 +1,42 @@
+"""Where gaze falls: on which class of object, and in which ninth of the frame."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from dualtake.arrays import Floats, kernel
+from dualtake.drive import Series
+
+REGIONS = 9
+
+
+def class_indices(objects: Series, classes: tuple[str, ...]) -> Floats:
+    """Each sample's position in `classes`. An unlisted name is `other`, if that is listed."""
+    lookup = _lookup(objects.names, classes)
+    index = np.where(np.isnan(objects.values), len(objects.names), objects.values)
+    return lookup[index.astype(np.int64)]
+
+
+@lru_cache(maxsize=64)
+def _lookup(names: tuple[str, ...], classes: tuple[str, ...]) -> Floats:
+    position = {_plain(name): float(index) for index, name in enumerate(classes)}
+    other = position.get("other", np.nan)
+    return np.array([*(position.get(_plain(name), other) for name in names), np.nan])
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+@kernel
+def region_indices(x_time: Floats, x: Floats, y_time: Floats, y: Floats) -> Floats:
+    """The cell of a 3 × 3 grid for each x and the latest y. Gaze off the frame takes its edge."""
+    region = np.full(len(x), np.nan)
+    j = -1
+    for i in range(len(x)):
+        while j + 1 < len(y) and y_time[j + 1] <= x_time[i]:
+            j += 1
+        if j >= 0 and not (np.isnan(x[i]) or np.isnan(y[j])):
+            region[i] = 3 * min(max(int(3 * y[j]), 0), 2) + min(max(int(3 * x[i]), 0), 2)
+    return region

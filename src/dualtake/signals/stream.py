@@ -1,0 +1,118 @@
+"""Raw channels in, clean signals out, up to a moment that only moves forward."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from dualtake.channels import CONDITIONS
+from dualtake.drive import Series
+from dualtake.labels import Inputs, read_inputs
+from dualtake.settings import Settings
+from dualtake.signals.buffer import EMPTY, Buffer
+from dualtake.signals.gaps import GapHolder
+from dualtake.signals.gaze_classes import class_indices, region_indices
+from dualtake.signals.heart import BEAT_SOURCES, RATE_SOURCES, Heart
+from dualtake.signals.skin import ResponseDetector
+from dualtake.windows import TOLERANCE
+
+LEVELS = ("eda", "hr", "gaze_x", "gaze_y", "steering", "vx", "vy", "yaw_rate")
+
+
+def signals_from(channels: Iterable[str], settings: Settings) -> frozenset[str]:
+    """The signals that these channels give. `input` and `events` stand for the person's input.
+
+    >>> sorted(signals_from(["ppg", "brake"], Settings()))
+    ['beat_change', 'hr', 'input']
+    """
+    given = set(channels)
+    direct = {*LEVELS, "gaze_object", *CONDITIONS, *settings.extra_channels}
+    sources = {
+        "hr": RATE_SOURCES,
+        "beat_change": BEAT_SOURCES,
+        "input": settings.inputs,
+        "events": {"takeover"}.intersection(settings.inputs),
+    }
+    return frozenset(given & direct | {s for s, raw in sources.items() if given.intersection(raw)})
+
+
+class SignalStream:
+    """Queue samples with `push`, then `advance` to a moment.
+
+    After that, `fresh` has what each signal gained, and `recent` has its recent past. Beside the
+    signals above there are `scr`, `gaze_region` and `pressed`.
+    """
+
+    def __init__(self, settings: Settings, signals: frozenset[str]) -> None:
+        self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
+        self.fresh: dict[str, Series] = {}
+        self._settings, self._signals = settings, signals
+        self._queued: defaultdict[str, list[Series]] = defaultdict(list)
+        held = (*LEVELS, "gaze_object", *settings.extra_channels)
+        self._holders = {name: GapHolder(name, settings.max_gap) for name in held}
+        self._responses = ResponseDetector(settings.scr_threshold)
+        self._heart = Heart()
+        self._wanted = {*settings.inputs, *signals, *(RATE_SOURCES if "hr" in signals else ())}
+
+    def push(self, channel: str, series: Series) -> None:
+        """Samples of a channel come in the order of their times."""
+        if channel in self._wanted and len(series.time):
+            if channel == "gaze_object":
+                series = Series(series.time, class_indices(series, self._settings.gaze_classes))
+            self._queued[channel].append(series)
+
+    def advance(self, moment: float) -> None:
+        raw = self._take_until(moment)
+        self.fresh = {}
+        for name, holder in self._holders.items():
+            if name in raw:
+                raw[name] = Series(raw[name].time, holder.push(raw[name].time, raw[name].values))
+                if name != "hr":
+                    self._add(name, raw[name])
+        for name in CONDITIONS:
+            if name in raw:
+                known = ~np.isnan(raw[name].values)
+                self._add(name, Series(raw[name].time[known], raw[name].values[known]))
+        self._derive(raw)
+
+    def inputs(self) -> Inputs:
+        known = None if "events" in self._signals else self.recent["input"].time
+        return Inputs(self.recent["pressed"].time, known)
+
+    def forget_before(self, moment: float) -> None:
+        for buffer in self.recent.values():
+            buffer.forget_before(moment)
+
+    def _derive(self, raw: dict[str, Series]) -> None:
+        for name, series in self._heart.push(raw).items():
+            self._add(name, series)
+        if "eda" in raw:
+            responses = self._responses.push(raw["eda"].time, raw["eda"].values)
+            self._add("scr", Series(responses, responses))
+        if "gaze_x" in raw:
+            x, y = raw["gaze_x"], self.recent["gaze_y"]
+            regions = region_indices(x.time, x.values, y.time, y.values)
+            self._add("gaze_region", Series(x.time, regions))
+        pressed, known = read_inputs(raw, self._settings)
+        self._add("pressed", Series(pressed, pressed))
+        self._add("input", EMPTY if known is None else Series(known, known))
+
+    def _add(self, name: str, series: Series) -> None:
+        self.fresh[name] = series
+        self.recent[name].extend(series.time, series.values)
+
+    def _take_until(self, moment: float) -> dict[str, Series]:
+        taken = {}
+        for channel, parts in self._queued.items():
+            if not parts:
+                continue
+            time, values, _ = parts[0]
+            if len(parts) > 1:
+                time = np.concatenate([part.time for part in parts])
+                values = np.concatenate([part.values for part in parts])
+            count = time.searchsorted(moment + TOLERANCE, side="right")
+            parts[:] = [Series(time[count:], values[count:])] if count < len(time) else []
+            if count:
+                # Copies, so that kernels compile for one kind of array and never a read-only one.
+                taken[channel] = Series(time[:count].copy(), values[:count].copy())
+        return taken
