@@ -44,11 +44,11 @@ def window_rates(time, interval, end):
     return (total[last] - total[first]) / np.where(last > first, last - first, np.nan)
 
 
-def assert_true_intervals(beats, at_least):
+def assert_true_intervals(beats, at_least, within=0.02):
     known = ~np.isnan(beats.interval)
     nearest = np.abs(beats.time[known, None] - TRUTH).argmin(axis=1)
     assert known.sum() >= at_least
-    np.testing.assert_allclose(beats.interval[known], np.diff(TRUTH)[nearest - 1], atol=0.025)
+    np.testing.assert_allclose(beats.interval[known], np.diff(TRUTH)[nearest - 1], atol=within)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -56,7 +56,8 @@ def assert_true_intervals(beats, at_least):
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (-300, 5e4)])
 def test_any_rate_scale_offset_and_polarity(kind, rate, scale, offset):
     time = np.arange(0, 60, 1 / rate)
-    assert_true_intervals(detect(kind, time, scale * heart(kind, time) + offset), at_least=65)
+    beats = detect(kind, time, scale * heart(kind, time) + offset)
+    assert_true_intervals(beats, at_least=65, within=max(1 / rate, 0.01))
 
 
 @pytest.mark.parametrize("kind", KINDS)

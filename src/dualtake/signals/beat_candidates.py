@@ -38,7 +38,7 @@ _STATE = np.dtype(
     [
         *[(name, "f8") for name in ("delay", "longest_gap", "outline_step")],
         *[(name, "f8") for name in ("time", "value", "origin", "offset", "area", "level")],
-        *[(name, "f8") for name in ("power", "skew", "sign", "unbroken_since")],
+        *[(name, "f8") for name in ("roughness", "power", "skew", "sign", "unbroken_since")],
         *[(name, "i8") for name in ("is_ecg", "reach", "cells", "total")],
         ("filters", "f8", (3, 5)),
         ("memory", "f8", (3, 2)),
@@ -110,7 +110,7 @@ def find_candidates(state: Array, time: Floats, values: Floats, found: Array) ->
 def _restart(s: Any, now: float, value: float) -> None:
     s.time = s.origin = s.unbroken_since = now
     s.offset = value
-    s.value = s.area = s.level = 0.0
+    s.value = s.area = s.level = s.roughness = 0.0
     s.cells = 0
     s.memory[:] = 0.0
     s.wave[:] = 0.0
@@ -129,6 +129,7 @@ def _section(s: Any, k: int, x: float) -> float:
 def _filter(s: Any, level: float) -> None:
     """Take one more grid cell into the wave, its envelope and the envelope's recent tops."""
     wave = _section(s, 1, _section(s, 0, level - s.level))
+    s.roughness += (abs(level - s.level) - s.roughness) / 16
     s.level = level
     if s.is_ecg:
         envelope = np.sqrt(max(_section(s, 2, wave * wave), 0.0))
@@ -159,10 +160,11 @@ def _upright(s: Any, slope: float) -> float:
 
 @kernel
 def _is_peak(s: Any) -> bool:
-    """Whether the envelope `reach` cells ago is the highest nearby, and above rounding error."""
+    """Whether the envelope `reach` cells ago is the highest nearby."""
     centre = s.cells - 1 - s.reach
     height = s.envelope[centre % _RING]
-    if height <= 1e-10 * abs(s.level):
+    # Rounding error, and what is left of mains hum, can have a perfect rhythm.
+    if height <= 1e-10 * abs(s.level) + 2e-3 * s.roughness:
         return False
     for step in range(1, _PEAK_WIDTH + 1):
         if s.envelope[(centre - step) % _RING] >= height:

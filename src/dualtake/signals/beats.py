@@ -69,7 +69,8 @@ class BeatDetector:
 
     def push(self, time: Floats, values: Floats) -> Beats:
         found = np.empty(_BATCH, CANDIDATE)
-        parts, done = [], 0
+        parts: list[Floats] = []
+        done = 0
         while not parts or done < len(time):
             used, count = find_candidates(self._filters, time[done:], values[done:], found)
             parts.append(_choose(self._state, self._queue, found[:count]))
