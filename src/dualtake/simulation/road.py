@@ -93,7 +93,7 @@ def _speed(rng: Generator, trip: Trip, events: Events, time: Floats, push: Float
     slowing = (yields * (1 + 0.4 * events.severity)).clip(0, 1)
     planned = 1 - shapes.bumps(time, events.seen, slowing, shapes.swell(2 * APPROACH, RATE))
     wanted = planned + 0.05 * shapes.drift(rng, time, 15)
-    return trip.mobility.cruise * pace * (wanted + 0.7 * _lagged(push, 3)).clip(min=0)
+    return np.maximum(trip.mobility.cruise * pace * (wanted + 0.7 * _lagged(push, 3)), 0)
 
 
 def _lagged(values: Floats, seconds: float) -> Floats:
