@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dualtake.api.segment import segment as segment
     from dualtake.api.simulate import simulate as simulate
     from dualtake.errors import InputError as InputError
     from dualtake.settings import Settings as Settings
@@ -13,6 +14,7 @@ _HOMES = {
     "InputError": "errors",
     "Settings": "settings",
     "simulate": "api.simulate",
+    "segment": "api.segment",
 }
 __all__ = sorted(_HOMES)
 

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
 from dualtake.errors import InputError
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(simulate)
+app.command()(segment)
 
 
 def main() -> None:
