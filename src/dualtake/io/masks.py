@@ -172,6 +172,7 @@ def _timed_frames(source: MaskSource, folder: Path, start: float) -> tuple[Itera
         times = _read_times(folder / source.times, source.time_column)
         times /= _PER_SECOND[source.time_unit]
         times += 0 if source.start is None else start - times[0]
+    frames: Iterator[Frame]
     if path.is_dir():
         files = _images(path)
         times = start + _folder_times(source, path, files) if times is None else times
@@ -240,7 +241,7 @@ def _folder_times(source: MaskSource, folder: Path, files: list[Path]) -> Floats
     ]
     if any(step % min(steps) for step in set(steps)):
         raise InputError(folder, "is numbered unevenly", "Give `times` instead of `rate`.")
-    return np.cumsum([0.0, *steps]) / min(steps, default=1) / source.rate
+    return np.divide(np.cumsum([0.0, *steps]), min(steps, default=1) * source.rate)
 
 
 def _read_times(path: Path, column: str) -> Floats:
