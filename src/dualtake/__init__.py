@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dualtake.api.check import check as check
     from dualtake.api.segment import segment as segment
     from dualtake.api.simulate import simulate as simulate
     from dualtake.errors import InputError as InputError
@@ -15,6 +16,7 @@ _HOMES = {
     "Settings": "settings",
     "simulate": "api.simulate",
     "segment": "api.segment",
+    "check": "api.check",
 }
 __all__ = sorted(_HOMES)
 

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from dualtake.cli.check import check
 from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
 from dualtake.errors import InputError
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(simulate)
 app.command()(segment)
+app.command()(check)
 
 
 def main() -> None:
