@@ -1,0 +1,166 @@
+"""Rows of text as people save them: any separator, a title above, a row of units below."""
+
+import csv
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dualtake.errors import InputError
+from dualtake.io.cells import GROUPED, Sheet, Table
+from dualtake.io.files import EXCLUDE, File, reading
+from dualtake.io.names import OUR_COLUMNS, simplify_unit, split_unit
+from dualtake.io.schema import Source
+from dualtake.io.times import TIME_UNITS
+from dualtake.settings import MAX_LINE_BYTES
+
+SEARCHED_ROWS = 100
+_NUMERIC = re.compile(r"[-+−]?[.,]?\d")
+
+
+class Header(NamedTuple):
+    """`score` counts our own column names, then any names. The data begin at row `body`."""
+
+    score: tuple[int, int]
+    columns: tuple[str, ...]
+    units: tuple[str, ...]
+    body: int
+
+
+def find_header(rows: Sequence[Sequence[str]], given: Sequence[str] = ()) -> Header:
+    """The first row that looks most like column names, unless the names are `given`."""
+    if given:
+        return Header((0, min(len(given), max(map(len, rows), default=0))), tuple(given), (), 0)
+    rows = [[cell.strip(' \t\r"') for cell in row] for row in rows] or [[]]
+    scores = [_score(row) for row in rows]
+    index = scores.index(max(scores))
+    columns = rows[index]
+    below = [*(rows[index + 1] if index + 1 < len(rows) else ()), *[""] * len(columns)]
+    units = below[: len(columns)] if _are_units(columns, below) else []
+    return Header(scores[index], tuple(columns), tuple(units), index + 1 + bool(units))
+
+
+def _score(row: Sequence[str]) -> tuple[int, int]:
+    names = [cell for cell in row if cell and not _NUMERIC.match(cell)]
+    ours = sum(split_unit(name)[0] in OUR_COLUMNS for name in names)
+    # One of our names beside a number is a note about the file, such as "Time, 10:32".
+    return (ours if ours > 1 or len(names) == sum(map(bool, row)) else 0), len(names)
+
+
+def _are_units(columns: Sequence[str], row: Sequence[str]) -> bool:
+    under_time = [
+        simplify_unit(cell).strip("[]()")
+        for name, cell in zip(columns, row, strict=False)
+        if "time" in name.lower()
+    ]
+    return not any(_NUMERIC.match(cell) and cell != "1/s" for cell in row) and any(
+        unit in ("-", *TIME_UNITS) or "hh:mm" in unit for unit in under_time
+    )
+
+
+def check_lines(file: File, data: bytes) -> None:
+    start = 0
+    while len(data) - start > MAX_LINE_BYTES:
+        end = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
+        if end < 0:
+            line = data.count(b"\n", 0, start) + 1
+            cause = f"is longer than {MAX_LINE_BYTES:,} bytes"
+            raise InputError(f"{file}, line {line}", cause, f"Export it again, or {EXCLUDE}.")
+        start = end + 1
+
+
+def open_delimited(file: File, source: Source) -> Sheet:
+    head = _utf8(file, source, file.read() if source.encoding else file.head)
+    check_lines(file, head)
+    lines = head.split(b"\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
+    if len(head) > MAX_LINE_BYTES:
+        lines = lines[:-1] or lines  # the last one may be cut
+    text = _decode(file, b"\n".join(lines), "utf-8-sig").split("\n")
+    if not any(line.strip() for line in text):
+        raise InputError(file, "is empty", f"Export it again, or {EXCLUDE}.")
+    text = ["" if re.match(r'"?sep=', line) else line for line in text]
+    with reading(file, "a table"):
+        rows = {
+            mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in text]
+            for mark in source.separator or "\t;|,"
+        }
+    headers = {mark: find_header(rows[mark], source.header) for mark in rows}
+    separator = max(headers, key=lambda mark: headers[mark].score)
+    header = headers[separator]
+    decimal = source.decimal or _decimal_mark(rows[separator][header.body :], separator)
+    read = partial(_read, file, source, separator, header, decimal)
+    return Sheet(str(file), header.columns, read, header.units)
+
+
+def _decode(file: File, data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        raise InputError(
+            file,
+            f"is not {encoding.removesuffix('-sig').upper()} text",
+            'Save it as UTF-8, or give its source an `encoding` such as "cp1252" or "utf-16" '
+            "in study.toml.",
+        ) from error
+
+
+def _utf8(file: File, source: Source, data: bytes) -> bytes:
+    data = _decode(file, data, source.encoding).encode() if source.encoding else data
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
+def _decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The mark that the first rows prove, for columns such as 1,234 that prove none."""
+    cells = {cell.strip() for row in rows for cell in row}
+    proven = [
+        mark
+        for mark in ".,"
+        if any(
+            re.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE].*)?", cell)
+            and not re.fullmatch(GROUPED % f"[{mark}]", cell)
+            for cell in cells
+        )
+    ]
+    if not proven and separator == ";" and not any("." in cell for cell in cells):
+        return ","
+    return proven[0] if len(proven) == 1 else None
+
+
+def _read(
+    file: File,
+    source: Source,
+    separator: str,
+    header: Header,
+    decimal: str | None,
+    columns: Sequence[str],
+) -> Table:
+    data = _utf8(file, source, file.read())
+    check_lines(file, data)
+    start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
+    for _ in range(header.body):
+        start = data.find(b"\n", start) + 1 or len(data)
+    # One more column than the header has shows rows whose cells have slipped to the right.
+    width = len(header.columns)
+    names = separator.join(map(str, range(width + 1))).encode()
+    data = b"".join([names, b"\n", memoryview(data)[start:]])
+    wanted = {str(header.columns.index(column)): column for column in columns}
+    with reading(file, "a table of UTF-8 text"):
+        frame = pl.read_csv(
+            data,
+            separator=separator,
+            columns=[*wanted, str(width)],
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+    table = Table(str(file), frame, np.arange(len(frame)) + header.body + 1, decimal)
+    if (beyond := table.text(str(width)).is_not_null()).any():
+        raise InputError(
+            table.at(int(np.argmax(beyond))),
+            f"has more cells than the header's {width}",
+            "Name every column. With decimal commas, separate the cells by semicolons or tabs.",
+        )
+    frame = pl.DataFrame([frame.get_column(index).alias(name) for index, name in wanted.items()])
+    return Table(table.place, frame, table.lines, decimal)

@@ -1,0 +1,34 @@
+"""Shimmer Consensys: columns named `<any device name>_<signal>_CAL`, over a row of units."""
+
+import re
+from typing import Any
+
+from dualtake.io import units
+from dualtake.io.cells import Sheet
+from dualtake.io.devices.trackers import Declared, first_column
+from dualtake.io.files import File
+
+# For each channel, the signals that give it, the best first, with their usual unit.
+_SIGNALS = {
+    "eda": [("GSR_Skin_Conductance_CAL", "uS"), ("GSR(_Skin_Resistance)?_CAL", "kOhms")],
+    "ppg": [(r"PPG(_A\d+)?_CAL", ""), (r"PPG(_A\d+)?_UNCAL", ""), ("Int_Exp_A13_(UN)?CAL", "")],
+    "ecg": [(r"ECG_LL.RA_\d+BIT_CAL", ""), (r"ECG_L..[RL]A_\d+BIT_(UN)?CAL", "")],
+    "hr": [(r"(ECG|PPG)_?to_?HR\w*_CAL", "bpm")],
+    "ibi": [(r"IBI\w*_CAL", "ms")],
+}
+
+
+def declare_shimmer(sheet: Sheet, file: File | None) -> Declared | None:
+    time = first_column(sheet, r".*Timestamp(Sync)?_(Formatted)?Unix_CAL", r".*Timestamp\w*_CAL")
+    if not time:
+        return None
+    channels: dict[str, dict[str, Any]] = {}
+    for channel, signals in _SIGNALS.items():
+        for signal, usual in signals:
+            if channel not in channels and (column := first_column(sheet, f"(.*_)?{signal}")):
+                unit = sheet.unit(column)
+                unit = unit if unit and units.is_known(channel, unit) else usual
+                missing = [] if channel in ("ppg", "ecg") else [-1]
+                channels[channel] = {"column": column, "unit": unit, "missing": missing}
+    dated = bool(re.search("unix", time, re.IGNORECASE))
+    return Declared({"time": time, "time_unit": "ms", "channels": channels}, own_clock=not dated)

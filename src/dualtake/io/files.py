@@ -1,0 +1,124 @@
+"""The bytes of a file, of a gzipped file or of a member of a zip archive, within limits."""
+
+import gzip
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from polars.exceptions import PanicException
+
+from dualtake.errors import InputError
+from dualtake.settings import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE_BYTES
+
+EXCLUDE = "add it to `exclude` in study.toml"
+_LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX)")
+_DATA = r"csv|tsv|parquet|xls[xm]|jsonl|ndjson|avro|xdf|xdfz|asc|blf|zip|gz"
+_FOREIGN = r"xls|ods|mat|edf|bdf|acq|mf4|mdf|h5|hdf5|tdms|feather|pkl|bag|7z|rar|tar|tgz|bz2|xz"
+
+
+def is_litter(path: str) -> bool:
+    """Hidden files, and what systems and spreadsheets leave beside real ones."""
+    return bool(_LITTER.search(path))
+
+
+def has_data_suffix(name: str) -> bool:
+    """Whether the name promises samples, be it in a format that cannot be read."""
+    return bool(re.search(rf"\.({_DATA}|{_FOREIGN})$", name, re.IGNORECASE))
+
+
+def may_be_data(name: str) -> bool:
+    """Whether only the content can tell samples from notes."""
+    return bool(re.search(r"\.(txt|log|dat|json)$|^[^.]+$", name, re.IGNORECASE))
+
+
+@contextmanager
+def reading(place: object, what: str) -> Iterator[None]:
+    """Libraries meet a damaged file with errors of every kind. Turn them into ours."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, PanicException) as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(
+            place,
+            f"cannot be read as {what} ({reason.splitlines()[0][:150]})",
+            f"Export it again, or {EXCLUDE}.",
+        ) from error
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    member: str | None = None
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member).name if self.member else self.path.name
+
+    def __str__(self) -> str:
+        return f"{self.path}, {self.member}" if self.member else str(self.path)
+
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the unpacked content: all of a small file, and a whole line of any."""
+        if re.search(rf"\.({_FOREIGN})(\.gz)?$", self.name, re.IGNORECASE):
+            raise InputError(
+                self, "is in a format that DualTake does not read", f"Save it as CSV, or {EXCLUDE}."
+            )
+        with self._open() as (_, stream):
+            return stream.read(MAX_LINE_BYTES + 1)
+
+    def read(self) -> bytes:
+        if len(self.head) <= MAX_LINE_BYTES:
+            return self.head
+        with self._open() as (packed, stream):
+            if stream is packed:
+                return stream.read()
+            chunks, size = [], 0
+            while chunk := stream.read(2**22):
+                chunks.append(chunk)
+                size += len(chunk)
+                self._limit(size, packed.tell())
+            return b"".join(chunks)
+
+    def members(self) -> list["File"]:
+        """The files in this zip archive."""
+        with reading(self, "a zip archive"), zipfile.ZipFile(self.path) as archive:
+            entries = [e for e in archive.infolist() if not e.is_dir()]
+            self._limit(sum(e.file_size for e in entries), self.path.stat().st_size)
+        names = sorted(e.filename for e in entries if not is_litter(e.filename))
+        return [File(self.path, name) for name in names]
+
+    def beside(self, name: str, up: int = 0) -> "File | None":
+        """The file of that name in the same folder, or `up` folders higher."""
+        if self.member:
+            folders = PurePosixPath(self.member).parents
+            other = File(self.path, str(folders[min(up, len(folders) - 1)] / name))
+            return other if other in File(self.path).members() else None
+        path = self.path.absolute().parent.joinpath(*[".."] * up, name)
+        return File(path) if path.is_file() else None
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes] | gzip.GzipFile]]:
+        with reading(self, "a file"), ExitStack() as stack:
+            if self.member:
+                archive = stack.enter_context(zipfile.ZipFile(self.path))
+                packed = stack.enter_context(archive.open(self.member))
+            else:
+                packed = stack.enter_context(self.path.open("rb"))
+            zipped = self.name.lower().endswith((".gz", ".xdfz"))
+            yield packed, stack.enter_context(gzip.open(packed)) if zipped else packed
+
+    def _limit(self, unpacked: int, packed: int) -> None:
+        if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+            raise InputError(
+                self,
+                f"unpacks to more than {MAX_EXPANSION} times its size",
+                "If it is a real recording, unpack it yourself.",
+            )

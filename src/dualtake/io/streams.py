@@ -1,0 +1,80 @@
+"""What one file gives to a drive: channels on the file's own clock."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dualtake.arrays import Floats
+from dualtake.drive import Problem, Series
+from dualtake.errors import InputError
+from dualtake.io.schema import Source
+
+
+class Request(NamedTuple):
+    """What to read from a file. Paths in `source` start at `root`."""
+
+    source: Source
+    channels: tuple[str, ...]
+    root: Path
+
+
+@dataclass
+class Stream:
+    """A `fault` would give a wrong result, so it stops all but `check`. A `problem` would not.
+
+    `clock` is "unix", "local" (dates in an unknown zone), "relative", or "own" where it is
+    known to start with the recording. `wraps` marks gaze in a 360° frame.
+    """
+
+    place: str
+    channels: dict[str, Series] = field(default_factory=dict)
+    clock: str = "relative"
+    markers: Floats = field(default_factory=lambda: np.empty(0))
+    problems: list[Problem] = field(default_factory=list)
+    faults: list[Problem] = field(default_factory=list)
+    source: str = ""
+    shared: bool = False
+    wraps: bool = False
+
+    def fault(self, channel: str | None, cause: str, fix: str) -> None:
+        self.faults.append(Problem(self.place, channel, cause, fix))
+
+    def note(self, channel: str | None, cause: str, fix: str = "") -> None:
+        self.problems.append(Problem(self.place, channel, cause, fix))
+
+    def move(self, offset: float, drift: float = 0.0, since: float = 0.0) -> None:
+        """Change to a clock that is `offset` ahead at `since`, and gains `drift` s a second."""
+
+        def moved(time: Floats) -> Floats:
+            return time + (offset + drift * (time - since))
+
+        self.markers = moved(self.markers)
+        self.channels = {n: s._replace(time=moved(s.time)) for n, s in self.channels.items()}
+
+    def cut(self, start: float, end: float) -> None:
+        for name, series in self.channels.items():
+            part = slice(series.time.searchsorted(start), series.time.searchsorted(end, "right"))
+            time, values = series.time[part].copy(), series.values[part].copy()
+            self.channels[name] = Series(time, values, series.names)
+
+
+def span(series: list[Series]) -> tuple[float, float] | None:
+    times = [s.time for s in series if len(s.time)]
+    if not times:
+        return None
+    return min(float(t[0]) for t in times), max(float(t[-1]) for t in times)
+
+
+def as_problem(error: InputError) -> Problem:
+    return Problem(error.place, None, error.cause, error.fix)
+
+
+def as_error(place: object, problems: list[Problem]) -> InputError:
+    """One error that lists them all."""
+    errors = [InputError(p.place, p.cause, p.fix) for p in dict.fromkeys(problems)]
+    if len(errors) == 1:
+        return errors[0]
+    listed = "".join(f"\n  {error}" for error in errors)
+    return InputError(place, f"has {len(errors)} things to fix", f"They are:{listed}")
