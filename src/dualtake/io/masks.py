@@ -241,7 +241,7 @@ def _folder_times(source: MaskSource, folder: Path, files: list[Path]) -> Floats
     ]
     if any(step % min(steps) for step in set(steps)):
         raise InputError(folder, "is numbered unevenly", "Give `times` instead of `rate`.")
-    return np.divide(np.cumsum([0.0, *steps]), min(steps, default=1) * source.rate)
+    return np.asarray(np.cumsum([0.0, *steps]) / (min(steps, default=1) * source.rate))
 
 
 def _read_times(path: Path, column: str) -> Floats:

@@ -164,7 +164,7 @@ def _gaps(
 
 def _runs(time: Floats, flags: Flags) -> Floats:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return time[edges - [0, 1]]
+    return np.column_stack([time[edges[:, 0]], time[edges[:, 1] - 1]])
 
 
 def _stuck(name: str, time: Floats, values: Floats) -> tuple[Floats, Floats]:

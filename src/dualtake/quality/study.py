@@ -52,7 +52,7 @@ class DriveQuality:
 
 
 class ChannelSummary(NamedTuple):
-    """One channel over the drives of one mobility. `rate` and `coverage` are medians."""
+    """One channel over the drives of one mobility. `rate` and `coverage` are means."""
 
     mobility: str
     channel: str
@@ -121,8 +121,8 @@ class Quality:
                     name,
                     len(found[name]),
                     sum(each.valid for each in found[name]),
-                    _median([each.rate for each in found[name]]),
-                    _median([each.coverage for each in found[name]]),
+                    _mean([each.rate for each in found[name]]),
+                    _mean([each.coverage for each in found[name]]),
                     sum(each.gaps for each in found[name]),
                     sum(each.implausible for each in found[name]),
                     problems[name],
@@ -221,6 +221,6 @@ def _position(channel: str) -> tuple[int, str]:
     return [*CHANNELS, channel].index(channel), channel
 
 
-def _median(values: list[float | None]) -> float | None:
+def _mean(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return float(np.median(known)) if known else None
+    return float(np.mean(known)) if known else None

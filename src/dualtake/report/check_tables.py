@@ -85,7 +85,7 @@ def channel_table(quality: Quality) -> TextTable:
 def mobility_lines(quality: Quality) -> list[tuple[str, str]]:
     return [
         (
-            f"{each.mobility} (people: {each.people:,}, drives: {each.drives:,}, {each.hours:,.1f} h)",
+            f"{each.mobility}: {each.hours:,.1f} h; people: {each.people}; drives: {each.drives}",
             window_summary(each.counts),
         )
         for each in quality.by_mobility()
