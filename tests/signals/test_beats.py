@@ -100,6 +100,12 @@ def test_a_fault_stays_local(kind, fault, samples):
     np.testing.assert_allclose(elsewhere(faulty), elsewhere(clean), atol=1e-3)
 
 
+def test_tall_t_waves_are_no_beats():
+    time = np.arange(0, 60, 0.004)
+    t_waves = np.exp(-(((time[:, None] - TRUTH - 0.26) / 0.06) ** 2)).sum(axis=1)
+    assert_true_intervals(detect("ecg", time, heart("ecg", time) + t_waves), at_least=65)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_interval_spans_a_missing_beat(kind):
     time = np.arange(0, 60, 0.01)

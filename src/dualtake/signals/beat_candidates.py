@@ -28,6 +28,7 @@ CANDIDATE = np.dtype(
         ("time", "f8"),
         ("unbroken_since", "f8"),
         ("height", "f8"),
+        ("sharpness", "f8"),  # the height, weighted toward quick changes
         ("tall", "f8"),  # the usual height of the tallest peak nearby
         ("floor", "f8"),  # the usual height between peaks
         ("outline", "f8", (OUTLINE,)),  # of unit length
@@ -200,6 +201,10 @@ def _describe(s: Any, row: Any, now: float, peak: bool) -> None:
         row.outline[k] = s.sign * (left + (right - left) * (place - cell))
         energy += row.outline[k] ** 2
     row.outline[:] /= np.sqrt(energy)
+    change = 0.0
+    for k in range(1, OUTLINE):
+        change += (row.outline[k] - row.outline[k - 1]) ** 2
+    row.sharpness = row.height * np.sqrt(change)
 
 
 @kernel

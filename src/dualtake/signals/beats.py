@@ -22,13 +22,14 @@ from dualtake.signals.beat_candidates import (
 
 _SHORTEST, _LONGEST = CHANNELS["ibi"].low, CHANNELS["ibi"].high
 _LOOK_AHEAD = 0.5  # s
+_T_WAVE = 0.45  # s after a beat, within which a much blunter peak is its own T wave
 _WAITING = 8  # more candidates than fit into the look-ahead
 _BATCH = 512  # candidates held at a time
 _RECENT = 9  # beats
 
 _STATE = np.dtype(
     [
-        *[(name, "f8") for name in ("last", "typical", "level", "clutter")],
+        *[(name, "f8") for name in ("last", "last_sharpness", "typical", "level", "clutter")],
         *[(name, "f8") for name in ("likeness", "contrast", "jitter")],  # running means
         *[(name, "i8") for name in ("is_ecg", "waiting", "beats", "spans", "last_sound")],
         ("heights", "f8", (_RECENT,)),
@@ -106,25 +107,32 @@ def _first_is_beat(s: Any, queue: Array, latest: Any) -> bool:
     tall = max(queue[0].tall, queue[s.waiting - 1].tall)
     level = min(max(s.level, (0.5 if s.is_ecg else 0.8) * tall), tall)
     for k in range(s.waiting - 1, -1, -1):
-        onward = _best_onward(s, queue, queue[k].time, k + 1, latest.time)
+        onward = _best_onward(s, queue, queue[k].time, queue[k].sharpness, k + 1, latest.time)
         s.gains[k] = _evidence(s, queue[k], level) + onward
-    taken = s.gains[0] - _cost(s, queue[0].time - s.last)
-    return bool(taken > _best_onward(s, queue, s.last, 1, latest.time))
+    taken = s.gains[0] - _step_cost(s, s.last, s.last_sharpness, queue[0])
+    return bool(taken > _best_onward(s, queue, s.last, s.last_sharpness, 1, latest.time))
 
 
 @kernel
-def _best_onward(s: Any, queue: Array, beat: float, first: int, now: float) -> float:
+def _best_onward(
+    s: Any, queue: Array, beat: float, sharpness: float, first: int, now: float
+) -> float:
     best = -_cost(s, max(now - beat, s.typical))
     for k in range(first, s.waiting):
-        best = max(best, s.gains[k] - _cost(s, queue[k].time - beat))
+        best = max(best, s.gains[k] - _step_cost(s, beat, sharpness, queue[k]))
     return best
+
+
+@kernel
+def _step_cost(s: Any, beat: float, sharpness: float, candidate: Any) -> float:
+    interval = candidate.time - beat
+    blunt = s.is_ecg and interval < _T_WAVE and candidate.sharpness < 0.45 * sharpness
+    return np.inf if blunt or interval < _SHORTEST else _cost(s, interval)
 
 
 @kernel
 def _cost(s: Any, interval: float) -> float:
     """Bounded, so that clear beats always win over the rhythm that was expected."""
-    if interval < _SHORTEST:
-        return np.inf
     surprise = np.log(interval / s.typical)
     return float(min(5 * surprise**2, 3.0 if surprise < 0 else 2.0) * min(s.beats / _RECENT, 1.0))
 
@@ -167,7 +175,7 @@ def _accept(s: Any, beat: Any, now: float) -> float:
     s.level = _remember(s.heights, beat.height, s.beats)
     s.clutter = 0.0
     s.template[:] += (beat.outline - s.template) / min(s.beats, 12)
-    s.last = beat.time
+    s.last, s.last_sharpness = beat.time, beat.sharpness
 
     if s.is_ecg:
         # An ectopic beat has an outline of its own, but stands alone where an artefact does not.
@@ -207,9 +215,13 @@ def _novelty(history: Floats, value: float) -> float:
 
 @kernel
 def _remember(history: Floats, value: float, count: int) -> float:
-    """Put the `count`th value at the front, and return the median."""
+    """Put the `count`th value at the front, and return the middle of the central third.
+
+    Unlike the median, that holds still where short and long alternate.
+    """
     for k in range(_RECENT - 1, 0, -1):
         history[k] = history[k - 1]
     history[0] = value
     seen = min(count, _RECENT)
-    return ranked(history[:seen], seen // 2)
+    outer = seen // 3
+    return (ranked(history[:seen], outer) + ranked(history[:seen], seen - 1 - outer)) / 2
