@@ -66,7 +66,7 @@ def _new_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose content appears in `folder` once the block has finished."""
     try:
         existed = folder.exists()
-        if existed and (not folder.is_dir() or any(folder.iterdir())):
+        if folder.is_file() or not all(entry.match(".*.partial") for entry in folder.glob("*")):
             raise InputError(folder, "already holds something", "Name a new or empty folder.")
         # An existing folder is filled, not replaced: it may be a mount, or the working folder.
         scratch = (folder if existed else folder.parent) / f".{secrets.token_hex(4)}.partial"
