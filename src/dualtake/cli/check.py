@@ -47,9 +47,9 @@ def _show(quality: "Quality") -> None:
         for title, counts in tables.mobility_lines(quality):
             _say("", title, f"  {counts}")
         _say("")
-    problems = quality.problems
+    problems = list(dict.fromkeys(f"- {p.place}: {p.cause}. {p.fix}" for p in quality.problems))
     _say(f"Problems: {len(problems):,}" if problems else "No problems found.")
-    _say(*(f"- {p.place}: {p.cause}. {p.fix}" for p in problems[:_MOST_PROBLEMS]))
+    _say(*problems[:_MOST_PROBLEMS])
     if len(problems) > _MOST_PROBLEMS or len(quality.drives) > _MOST_DRIVES:
         _say("For every drive and every problem, add --html FILE or --json.")
 
