@@ -5,17 +5,51 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualtake.api.check import check as check
+    from dualtake.api.features import features as features
+    from dualtake.api.init import init as init
+    from dualtake.api.predict import predict as predict
+    from dualtake.api.profile import profile as profile
     from dualtake.api.segment import segment as segment
     from dualtake.api.simulate import simulate as simulate
+    from dualtake.api.train import train as train
+    from dualtake.dataset.cache import clear_cache as clear_cache
     from dualtake.errors import InputError as InputError
+    from dualtake.extraction.custom import Feature as Feature
+    from dualtake.extraction.profile import Profile as Profile
+    from dualtake.models.boosted import BoostedTreesClassifier as BoostedTreesClassifier
+    from dualtake.models.forest import ForestClassifier as ForestClassifier
+    from dualtake.models.networks import AttentionClassifier as AttentionClassifier
+    from dualtake.models.networks import DenseClassifier as DenseClassifier
+    from dualtake.models.networks import LSTMClassifier as LSTMClassifier
+    from dualtake.models.tradaboost import TrAdaBoostClassifier as TrAdaBoostClassifier
+    from dualtake.prediction.model_file import load_model as load_model
+    from dualtake.prediction.model_file import save_model as save_model
+    from dualtake.prediction.predictor import Predictor as Predictor
     from dualtake.settings import Settings as Settings
 
 # Names load on first use, so that a live model or `--help` never waits for JAX.
 _HOMES = {
+    "features": "api.features",
+    "train": "api.train",
+    "predict": "api.predict",
+    "profile": "api.profile",
+    "clear_cache": "dataset.cache",
+    "Feature": "extraction.custom",
+    "Profile": "extraction.profile",
+    "Predictor": "prediction.predictor",
+    "load_model": "prediction.model_file",
+    "save_model": "prediction.model_file",
+    "BoostedTreesClassifier": "models.boosted",
+    "ForestClassifier": "models.forest",
+    "DenseClassifier": "models.networks",
+    "LSTMClassifier": "models.networks",
+    "AttentionClassifier": "models.networks",
+    "TrAdaBoostClassifier": "models.tradaboost",
     "InputError": "errors",
     "Settings": "settings",
     "simulate": "api.simulate",
     "segment": "api.segment",
+    "init": "api.init",
     "check": "api.check",
 }
 __all__ = sorted(_HOMES)

@@ -8,8 +8,12 @@ import sys
 import typer
 
 from dualtake.cli.check import check
+from dualtake.cli.features import cache, features
+from dualtake.cli.init import init
+from dualtake.cli.predict import predict, profile
 from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
+from dualtake.cli.train import train
 from dualtake.errors import InputError
 
 app = typer.Typer(
@@ -19,9 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(simulate)
-app.command()(segment)
-app.command()(check)
+for command in (simulate, init, check, features, train, predict, profile, segment, cache):
+    app.command()(command)
 
 
 def main() -> None:

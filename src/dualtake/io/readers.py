@@ -74,12 +74,22 @@ def unpack(file: File) -> list[File]:
 def holds_samples(file: File) -> bool:
     """Whether a file that no pattern names is a recording, rather than notes or a summary."""
     try:
+        if _is_mostly_digits(file):
+            return True
         if is_archive(file):
             return any(map(holds_samples, unpack(file)))
         device, sheet, _ = identify(file)
     except InputError:
         return has_data_suffix(file.name)
     return device != "table" or bool(sheet and _sampled(sheet))
+
+
+def _is_mostly_digits(file: File) -> bool:
+    """So that a log which cannot be read, or has columns of its own, is not taken for notes."""
+    if not file.name.lower().endswith((".txt", ".log", ".dat")):
+        return False
+    text = file.head[:20_000].translate(None, b"\0 \t\r")
+    return text.count(b"\n") > 1 and len(text.translate(None, b"0123456789")) < len(text) * 2 / 3
 
 
 def sensor_columns(file: File) -> set[str]:

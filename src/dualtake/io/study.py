@@ -28,6 +28,7 @@ class Study:
     place: str
     settings: Settings
     recordings: tuple[Recording, ...]
+    files: frozenset[Path] = frozenset()
 
     @property
     def mobilities(self) -> tuple[str, ...]:
@@ -67,7 +68,8 @@ def _study(place: str, config: StudyFile, plans: Sequence[Plan]) -> Study:
         Recording(*plan.key, plan, plan.facts.order, bool(plan.facts.baseline), plan.facts.route)
         for plan in plans
     )
-    return Study(place, settings_of(config), tuple(recordings))
+    files = frozenset(part.path for plan in plans for part in plan.parts if part.path)
+    return Study(place, settings_of(config), tuple(recordings), files)
 
 
 class _Opening:

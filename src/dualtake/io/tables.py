@@ -22,8 +22,8 @@ def open_table(file: File, source: Source) -> Sheet:
     name = file.name.lower()
     if file.head.startswith(b"PAR1") or name.endswith(".parquet"):
         with reading(file, "Parquet"):
-            columns = tuple(pl.read_parquet_schema(file.path if _is_plain(file) else file.read()))
-        return Sheet(str(file), columns, partial(_read_parquet, file))
+            columns = tuple(_scan(file).collect_schema())
+        return Sheet(str(file), columns, partial(_read_parquet, file, columns))
     if name.endswith((".xlsx", ".xlsm")):
         return _open_workbook(file, source)
     if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', file.head):
@@ -50,14 +50,13 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
     return pl.Series(name, text.tolist(), dtype=pl.String)
 
 
-def _is_plain(file: File) -> bool:
-    """Whether Polars can take the path as it is. It would expand wildcards in it."""
-    return not file.member and not re.search(r"[*?\[]|\.gz$", str(file.path), re.IGNORECASE)
+def _scan(file: File) -> pl.LazyFrame:
+    return pl.scan_parquet(file.read(), n_rows=MAX_TABLE_ROWS + 1)
 
 
-def _read_parquet(file: File, columns: Sequence[str]) -> Table:
+def _read_parquet(file: File, header: Sequence[str], columns: Sequence[str]) -> Table:
     with reading(file, "Parquet"):
-        frame = pl.read_parquet(file.read(), columns=list(columns), n_rows=MAX_TABLE_ROWS + 1)
+        frame = _scan(file).select(pl.nth([header.index(c) for c in columns])).collect()
     if len(frame) > MAX_TABLE_ROWS:
         raise InputError(file, f"has more than {MAX_TABLE_ROWS:,} rows", "Split it by drive.")
     return Table(str(file), frame, np.arange(1, len(frame) + 1), None, "row")

@@ -26,7 +26,10 @@ UNITS = {
     "brake": _SHARES,
     "throttle": _SHARES,
 }
-_PIXELS = "pixels", "Give its source `gaze.size = [width, height]` in study.toml."
+_PIXELS = (
+    "pixels, of a frame whose size is unknown",
+    "Give its source `gaze.size = [width, height]` in study.toml.",
+)
 _FULL_LOCK = "an angle", "Give the channel its `full_lock`, in the same unit, in study.toml."
 _UNIT = 'If so, give the channel `unit = "{}"` in study.toml.'
 _PEDAL = "per cent or a pressure", 'Give the channel `unit = "%"` or a `scale` in study.toml.'

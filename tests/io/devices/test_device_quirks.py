@@ -1,0 +1,157 @@
+"""What the formats allow, beyond the real samples."""
+
+import json
+import struct
+import sys
+
+import numpy as np
+import pytest
+
+NOON = 1718280000
+DBC = """VERSION ""
+BO_ 256 MOTION: 1 XXX
+ SG_ YAW : 0|8@1- (1,0) [0|0] "°/s" XXX
+"""
+CAN = '[sources.can]\ndbc = "car.dbc"\nchannels.yaw_rate = "MOTION.YAW"\n'
+
+
+def test_e4_with_one_beat_and_a_tag_to_sync_by(write, load):
+    toml = 'sources.table.marker = "sync"\nsources.e4 = { marker = "tags", sync = "table" }'
+    files = {
+        "IBI.csv": f"{NOON}.000000, IBI\n2.5,0.8\n",
+        "tags.csv": "2024-06-13 12:00:01\n",
+        "ACC.csv": f"{NOON}, {NOON}, {NOON}\n32, 32, 32\n",
+        "car.csv": "time,vx,sync\n0,1,\n1,1,go\n3,1,\n",
+    }
+    ibi = load(write(files | {"study.toml": toml})).channels["ibi"]
+    np.testing.assert_allclose(ibi[:2], [[2.5], [0.8]])
+
+
+def test_e4_with_a_second_header_is_refused(write, refusal):
+    assert "line 4" in refusal(write({"HR.csv": f"{NOON}\n1\n70\n{NOON + 9}\n1\n70\n"}))
+
+
+SHIMMER = '"sep=,"\nA_1_Timestamp_FormattedUnix_CAL,A_1_GSR_Skin_Resistance_CAL,A_1_PPGtoHR_CAL,'
+SHIMMER += "A_1_PPG_IBI_CAL,A_1_PPG_A13_CAL,\nyyyy/mm/dd hh:mm:ss.000,kOhms,BPM,ms,mV,\n"
+
+
+def test_shimmer_with_dates_resistance_and_derived_signals(write, load):
+    rows = "2024/06/13 12:00:00.000,500,-1,-1,0,\n2024/06/13 12:00:00.000,250,60,950,3000,\n"
+    drive = load(write({"a.csv": SHIMMER + rows}))
+    expected = {"eda": [2, 4], "hr": [np.nan, 60], "ibi": [np.nan, 0.95], "ppg": [0, 3000]}
+    for name, values in expected.items():
+        np.testing.assert_allclose(drive.channels[name][:2], [[NOON, NOON], values], rtol=1e-12)
+
+
+def test_shimmer_saved_by_a_spreadsheet_is_lost(write, refusal):
+    assert "cannot be undone" in refusal(write({"a.csv": SHIMMER + "51:15.3,500,-1,-1,0,\n"}))
+
+
+@pytest.mark.parametrize("units", [("", ""), (" [μs]", " [DACS px]")])
+def test_tobii_in_microseconds_with_other_rows_and_several_recordings(units, write, drives):
+    header = f"Recording timestamp{units[0]}|Sensor|Participant name|Recording name|Event|"
+    header += f"Gaze point X{units[1]}|Gaze point Y{units[1]}|Gaze point X (MCSnorm)|"
+    header += "Recording resolution width|Recording resolution height|AOI hit [Town - Road]\n"
+    rows = """0||P|{0}|RecordingStart||||200|100|
+10000|Eye Tracker|P|{0}||50|50|0,9|200|100|1
+15000|Mouse|P|{0}|||||200|100|
+20000|Eye Tracker|P|{0}|||||200|100|0
+30000|Eye Tracker|P|{0}||-1|50|0,9|200|100|-1
+"""
+    text = "\ufeff" + header + rows.format("a") + rows.format("b")
+    found = drives(write({"export.tsv": text.replace("|", "\t")}) / "export.tsv")
+    assert [key.split("/")[::2] for key in found] == [["P", "a"], ["P", "b"]]
+    for drive in found.values():
+        gaze, objects = drive.channels["gaze_x"], drive.channels["gaze_object"]
+        np.testing.assert_allclose(gaze[:2], [[0.01, 0.02, 0.03], [0.25, np.nan, -0.005]])
+        np.testing.assert_array_equal(objects.values, [0, np.nan, np.nan])
+        assert objects.names[0] == "Road"
+
+
+def test_pupil_core_finds_unix_time_and_holds_small_steps_back(write, load):
+    gaze = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y,base_data\n"
+    gaze += "11.5,1,0.2,0.1,\n11.498,0.5,0.2,0.1,\n"
+    info = json.dumps({"start_time_system_s": NOON, "start_time_synced_s": 10})
+    files = {"rec/exports/000/gaze_positions.csv": gaze, "rec/info.player.json": info}
+    y = load(write(files | {"rec/exports/000/export_info.csv": "key,value\n"})).channels["gaze_y"]
+    np.testing.assert_array_equal(y[:2], [[NOON + 1.5] * 2, [0.9, np.nan]])
+
+
+def test_neon_has_its_own_frame(write, load):
+    gaze = f"timestamp [ns],gaze x [px],gaze y [px],worn\n{NOON}000000000,400,300,1.0\n"
+    gaze += f"{NOON}005000000,400,300,0.0\n"
+    camera = json.dumps({"camera_matrix": [[890, 0, 815]]})
+    drive = load(write({"gaze.csv": gaze, "scene_camera.json": camera, "imu.csv": "a,b\n"}))
+    np.testing.assert_array_equal(drive.channels["gaze_y"].values, [0.25, np.nan])
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_can_counts_unknown_ids_and_reads_a_degree_sign(encoding, write, load):
+    log = "(1.0) can0 100#5A\n(1.1) can0 7FF#00\n(1.2) can0 7FF#00\n(1.3) can0 100#\n"
+    drive = load(write({"a.log": log, "car.dbc": DBC.encode(encoding), "study.toml": CAN}))
+    np.testing.assert_allclose(drive.channels["yaw_rate"].values, [np.pi / 2])
+    assert "0x7FF × 2" in drive.problems[0].cause
+    assert "1 MOTION frames do not fit" in drive.problems[1].cause
+
+
+def test_one_id_on_two_buses_needs_a_choice(write, load, refusal):
+    folder = write({"a.log": "(1.0) can0 100#00\n(1.1) can1 100#01\n", "car.dbc": DBC})
+    assert "`bus`" in refusal(write({"study.toml": CAN}))
+    assert "'MOTION.YAW'?" in refusal(write({"study.toml": CAN.replace("YAW", "JAW")}))
+    write({"study.toml": CAN + 'bus = "can1"'})
+    assert load(folder).start == 1.1
+
+
+def chunk(tag, content):
+    return struct.pack("<BIH", 4, len(content) + 2, tag) + content
+
+
+def xdf(*streams):
+    """Streams of (name, type, nominal rate, times, values), with no labels and no footers."""
+    data = b"XDF:" + chunk(1, b"<info><version>1.0</version></info>")
+    for number, (name, kind, rate, times, values) in enumerate(streams, start=1):
+        text, stream = isinstance(values[0], str), struct.pack("<I", number)
+        header = f"<info><name>{name}</name><type>{kind}</type><channel_count>1</channel_count>"
+        header += f"<nominal_srate>{rate}</nominal_srate><channel_format>"
+        header += f"{'string' if text else 'double64'}</channel_format></info>"
+        samples = b"".join(
+            struct.pack("<Bd", 8, time)
+            + (bytes([1, len(value)]) + value.encode() if text else struct.pack("<d", value))
+            for time, value in zip(times, values, strict=True)
+        )
+        data += chunk(2, stream + header.encode())
+        data += chunk(3, stream + bytes([1, len(times)]) + samples)
+        data += chunk(4, stream + struct.pack("<dd", 0, 100))
+    return data
+
+
+SKIN = ("Skin", "GSR", 100, [0, 0.5, 1.25, 3], [1, 2, 3, 4])
+MARKERS = ("Events", "Markers", 10, [0.1, 0.15, 0.9], ["start", "takeover", "end"])
+
+
+def test_xdf_keeps_true_times_whatever_the_nominal_rate(write, load):
+    toml = '[sources.skin]\nfiles = "*.xdf"\n[sources.events]\nfiles = "*.xdf"\nstream = "Events"\n'
+    toml += 'channels.takeover = { column = "1", values = { takeover = 1, "*" = 0 } }'
+    channels = load(write({"a.xdf": xdf(SKIN, MARKERS), "study.toml": toml})).channels
+    np.testing.assert_allclose(channels["eda"][:2], [[100, 100.5, 101.25, 103], [1, 2, 3, 4]])
+    np.testing.assert_allclose(channels["takeover"][:2], [[100.1, 100.15, 100.9], [0, 1, 0]])
+
+
+def test_xdf_without_streams_or_cut_short(write, load, refusal):
+    assert "holds no streams" in refusal(write({"a.xdf": xdf()}))
+    drive = load(write({"a.xdf": xdf(SKIN, MARKERS)[:-40]}))
+    assert "cut short" in drive.problems[0].cause
+    assert len(drive.channels["eda"].time) == 4
+
+
+@pytest.mark.parametrize(
+    ("module", "files"),
+    [
+        ("pyxdf", {"a.xdf": "XDF:"}),
+        ("fastavro", {"a.avro": "Obj\x01"}),
+        ("cantools", {"a.log": "(1.0) can0 100#00\n", "car.dbc": DBC, "study.toml": CAN}),
+    ],
+)
+def test_a_missing_extra_gives_the_install_command(module, files, write, refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert 'pip install ".[devices]"' in refusal(write(files))
