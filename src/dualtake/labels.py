@@ -37,7 +37,7 @@ class Labels(NamedTuple):
 
 def is_intervening(channel: str, values: Floats, settings: Settings) -> Flags:
     if channel == "automation":
-        return values == 0
+        return np.equal(values, 0)
     if channel == "takeover":
         return values > 0
     threshold = settings.brake_threshold if channel == "brake" else settings.throttle_threshold

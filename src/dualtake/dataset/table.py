@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dualtake.arrays import Matrix
+from dualtake.alarms import Timeline
+from dualtake.arrays import Flags, Ints, Matrix
 from dualtake.dataset.cache import FEWEST_SAMPLES, MOST_BYTES, cache_folder, clear_cache
 from dualtake.dataset.people import Walk
 from dualtake.drive import Drive, Recording
 from dualtake.extraction.extractor import Extractor, Plan, batches
 from dualtake.extraction.group import Column
+from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.io.study import Study
 from dualtake.labels import label_windows, takeover_times
@@ -41,6 +43,23 @@ class Windows:
     matrix: Matrix
     drives: pl.DataFrame
 
+    @cached_property
+    def timeline(self) -> Timeline:
+        drive = self.index.select(pl.struct(DRIVE_KEYS).rle_id()).to_series()
+        time, label = (np.array(self.index[name], dtype=np.float64) for name in ("time", "label"))
+        return Timeline(np.array(drive, dtype=np.int64), time, label)
+
+    @cached_property
+    def person(self) -> Ints:
+        """A number for each row's participant."""
+        return np.array(self.index["participant"].rle_id(), dtype=np.int64)
+
+    def of(self, *mobilities: str) -> Flags:
+        return self.index["mobility"].is_in(mobilities).to_numpy()
+
+    def take(self, rows: Ints, names: Sequence[str]) -> Matrix:
+        return self.matrix[rows[:, None], self.positions(names)]
+
     def positions(self, names: Sequence[str]) -> list[int]:
         position = {column.name: index for index, column in enumerate(self.columns)}
         return [position[name] for name in names]
@@ -49,6 +68,12 @@ class Windows:
         """These features as a table, with null where a value is missing."""
         pairs = zip(names, self.positions(names), strict=True)
         return pl.DataFrame([pl.Series(n, self.matrix[:, i], nan_to_null=True) for n, i in pairs])
+
+    def physical_frame(self, names: Sequence[str]) -> pl.DataFrame:
+        """As `frame`, but with the paper's normalised features in physical units."""
+        known = {column.name for column in self.columns}
+        twins = [n + PHYSICAL_SUFFIX if n + PHYSICAL_SUFFIX in known else n for n in names]
+        return self.frame(twins).rename(dict(zip(twins, names, strict=True)))
 
 
 class _Part(NamedTuple):

@@ -70,7 +70,11 @@ class Rows(NamedTuple):
 
 
 class Extractor:
-    """Push samples into `stream`, then `advance` through the window ends, in order."""
+    """Push samples into `stream`, then `advance` through the window ends, in order.
+
+    `sensors` are the signals that can fall silent. The pedals alone are too little to predict
+    from, so a window is blind unless one of `sighted_by` has data in it.
+    """
 
     def __init__(
         self, plan: Plan, start: float, mobility: str = "", profile: Profile | None = None
@@ -81,7 +85,7 @@ class Extractor:
         watched = {"input"} & plan.signals if "events" not in plan.signals else set()
         self.sensors = [*sampled, *watched]
         self.stream = SignalStream(settings, plan.signals)
-        self._sampled = sampled
+        self.sighted_by = sampled or self.sensors
         self._history = History()
         self._gridded = bool(plan.feature_sets & {"extended", "series"})
         self._grid = Grid(sampled, start, max(*SCALES, settings.window))
@@ -118,11 +122,10 @@ class Extractor:
         parts = [np.empty((len(ends), 0)), *(group.compute(view) for group in self._groups)]
         features = np.concatenate(parts, axis=1, dtype=np.float32)
         silent = ~self._heard(self.sensors, ends, SILENCE)
-        blind = np.zeros(len(ends), dtype=bool)
+        blind: Flags = np.zeros(len(ends), dtype=bool)
         if silent.any():
             features[silent @ self._dependants] = np.nan
-            sensors = self._sampled or self.sensors
-            blind = ~self._heard(sensors, ends, self._settings.window).any(axis=1)
+            blind = self._heard(self.sighted_by, ends, self._settings.window).sum(axis=1) == 0
         return Rows(features, silent, blind)
 
     def push_drive(self, drive: Drive) -> None:

@@ -41,6 +41,7 @@ _COMPARISONS = (
     "over_takeovers",
     "over_lowest_takeover",
     "over_highest_takeover",
+    "change_in_last_takeover",
 )
 _TIMING_WIDTH, _COMPARISON_WIDTH = len(_TIMING), len(_COMPARISONS)
 RESTING, ONSET, PRESSING, RECOVERING = range(4)
@@ -154,6 +155,7 @@ def _situation(values: Floats, kept: int, phases: Ints, at: Ints, state: Floats)
         result[row, 0], result[row, 1], result[row, 2] = onset, release, mean
         result[row, 3], result[row, 4], result[row, 5] = now - onset, now - release, now - mean
         result[row, 6], result[row, 7] = now - low, now - high
+        result[row, 8] = release - onset
     state[0], state[1], state[2], state[3] = onset, release, low, high
     state[4], state[5] = total, count
     return result

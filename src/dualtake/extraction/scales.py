@@ -19,6 +19,8 @@ _SPANS = np.array(SCALES) * RATE
 _MEASURES = ("mean", "std", "min", "max", "change", "position", "relative_std")
 _WIDTH = len(_MEASURES)
 _NO_SPREAD = 1e-6
+# How this person rides. Signed turning is left out: its running mean is a heading on the route.
+STYLE = ("vx", "acceleration", "abs_steering", "abs_yaw_rate")
 
 
 def scale_groups(settings: Settings, rows: Sequence[str]) -> Iterator[Group]:
@@ -45,9 +47,11 @@ def _multiscale(name: str) -> Group:
         grid = view.grid
         values = grid.values[grid.row[name]]
         norms = running_norms(values[grid.kept :], grid.at + (1 - grid.kept), moments)
-        return _measures(values, grid.at, norms, _SPANS, normalise)
+        measures = _measures(values, grid.at, norms, _SPANS, normalise)
+        return np.concatenate((measures, norms), axis=1) if name in STYLE else measures
 
     names = ["last", "z", *(f"{measure}_{scale}s" for scale in SCALES for measure in _MEASURES)]
+    names += ["mean_so_far", "std_so_far"] if name in STYLE else []
     signals = (DERIVED.get(name, name),)
     return Group([Column(f"{name}_{end}", "extended", signals) for end in names], compute)
 

@@ -1,0 +1,33 @@
+"""What every call does first: open the study, with the caller's changes to its settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dualtake.errors import InputError
+from dualtake.io.config import validate
+from dualtake.io.study import Study, open_study
+from dualtake.settings import Settings
+
+# A folder, a file, or a long table as a Polars or pandas frame.
+StudySource = str | PathLike[str] | Any
+Mobilities = str | Sequence[str] | None
+Output = str | PathLike[str] | None
+
+
+def opened(source: StudySource, changes: Mapping[str, Any], output: Output = None) -> Study:
+    """A change that is None leaves the study's own setting."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    study = open_study(source, validate(Settings, given, "settings").extra_channels)
+    if output is not None:
+        _protect(study, Path(output))
+    given.pop("extra_channels", None)
+    settings = validate(Settings, study.settings.model_dump() | given, "settings")
+    return replace(study, settings=settings)
+
+
+def _protect(study: Study, output: Path) -> None:
+    if output.is_file() and any(output.samefile(path) for path in study.files if path.exists()):
+        raise InputError(output, "is one of the study's own files", "Name another output.")

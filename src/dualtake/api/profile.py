@@ -1,0 +1,47 @@
+"""A rider's profile from recorded drives, for live use."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dualtake.api.opening import Output, StudySource, opened
+from dualtake.dataset.people import Walk, physiology, pooled_norms
+from dualtake.drive import Drive, Recording
+from dualtake.errors import InputError, suggest
+from dualtake.extraction.extractor import Extractor, Plan, batches
+from dualtake.extraction.profile import Habits, Profile
+from dualtake.signals.stream import signals_from
+from dualtake.training.recipes import EXTENDED
+from dualtake.training.roles import known_mobility
+from dualtake.windows import window_ends
+from dualtake.workers import Workers
+
+
+def profile(
+    study: StudySource, participant: str, output: Output = None, *, mobility: str | None = None
+) -> Profile:
+    """The person's resting norms, and their habits over all their drives or one mobility's."""
+    found = opened(study, {}, output)
+    settings = found.settings
+    theirs = [r for r in found.recordings if r.participant == participant]
+    if not theirs:
+        everyone = {r.participant for r in found.recordings}
+        cause = f"has no participant {participant!r}"
+        raise InputError(found.place, cause, suggest(participant, everyone))
+    wanted = found.mobilities if mobility is None else (known_mobility(found, mobility),)
+
+    def habits_of(recording: Recording, drive: Drive, past: Profile) -> tuple[Habits, Habits]:
+        signals = signals_from(drive.channels, settings) & {"input", "events", "vx"}
+        extractor = Extractor(Plan(settings, EXTENDED, signals), drive.start)
+        extractor.push_drive(drive)
+        ends = window_ends(drive.start, drive.end, settings)
+        for rows in batches(len(ends)):
+            extractor.advance(ends[rows])
+        return extractor.habits(), extractor.habits()
+
+    drives = tuple(r for r in theirs if r.mobility in wanted and not r.baseline)
+    results = Walk(habits_of, settings).over(replace(found, recordings=drives), Workers(1))
+    norms = pooled_norms(physiology(r.load(), settings) for r in theirs if r.baseline)
+    result = Profile(norms=norms).after((r.mobility, habits) for r, habits in results)
+    if output is not None:
+        result.save(Path(output))
+    return result

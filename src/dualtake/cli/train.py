@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dualtake.cli.options import Budget, Jobs, Scheduler, Seed, Source, Study, Target, say
+
+
+def train(
+    study: Study,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    source: Source = None,
+    target: Target = None,
+    model: Annotated[
+        str, Option(help="adaptive, trees, forest, dnn, tradaboost, lstm or attention.")
+    ] = "adaptive",
+    false_alarms: Budget = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train a calibrated model with an alarm threshold, and save it as one file."""
+    from dualtake.api.train import train
+
+    predictor = train(
+        study,
+        output,
+        source=source,
+        target=target,
+        model=model,
+        false_alarms_per_hour=false_alarms,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=True,
+    )
+    say(f"Wrote {output}: {predictor}")

@@ -1,0 +1,127 @@
+"""Gradient-boosted trees over several mobilities."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dualtake.arrays import Array, Floats, Ints, Matrix
+from dualtake.models.binary import BinaryClassifier, both_classes, row_domains, row_weights
+from dualtake.models.scorers import NODE, Trees, join_trees
+
+
+class BoostedTreesClassifier(BinaryClassifier):
+    """LightGBM on all rows, with a flag for each source mobility.
+
+    Beside target rows, a source row weighs `source_weight`.
+    `random_splits` draws thresholds at random, which smooths the model. `sensor_groups` lists,
+    for each sensor, the columns that fail with it: copies of `failure_share` of the rows are
+    added with those missing, so that the trees learn to do without.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 250,
+        learning_rate: float = 0.06,
+        random_splits: bool = False,
+        source_weight: float = 1.0,
+        sensor_groups: Sequence[Sequence[int]] = (),
+        failure_share: float = 0.1,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.random_splits = random_splits
+        self.source_weight = source_weight
+        self.sensor_groups = sensor_groups
+        self.failure_share = failure_share
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_domain: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        rows, labels = self._training_rows(X, y)
+        domains, weights = row_domains(sample_domain, rows), row_weights(sample_weight, rows)
+        if (domains < 0).any():
+            weights = np.where(domains < 0, weights, weights * self.source_weight)
+        random = self._random()
+        flags = int(domains.max()) + 1 if len(np.unique(domains)) > 1 else 0
+        picked, table = self._with_failures(rows, domains, flags, random)
+        parameters = self._parameters(len(rows), int(random.integers(2**30)))
+        data = lightgbm.Dataset(table, labels[picked], weight=weights[picked])
+        booster = lightgbm.train(parameters, data, self.n_estimators)
+        trees = [_nodes(text) for text in booster.model_to_string().split("\nTree=")[1:]]
+        self.scorer_ = Trees(*join_trees(trees), width=rows.shape[1], flags=flags, logistic=True)
+        return self
+
+    def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> Floats:
+        rows = self._rows(X)
+        domains = row_domains(sample_domain, rows)
+        positive = np.empty(len(rows))
+        for domain in np.unique(domains).tolist():
+            positive[domains == domain] = self.scorer_.probability(rows[domains == domain], domain)
+        return both_classes(positive)
+
+    def _parameters(self, rows: int, seed: int) -> dict[str, Any]:
+        return {
+            "objective": "binary",
+            "learning_rate": self.learning_rate,
+            "num_leaves": 31,
+            "min_data_in_leaf": min(40, max(rows // 20, 1)),
+            "feature_fraction": 0.2,
+            "lambda_l2": min(20, rows / 100),
+            "extra_trees": self.random_splits,
+            "max_bin": 63,
+            "bin_construct_sample_cnt": 20_000,
+            # Fits run side by side, and one thread each makes them the same on any machine.
+            "num_threads": 1,
+            "force_col_wise": True,
+            "deterministic": True,
+            "seed": seed,
+            "verbose": -1,
+        }
+
+    def _with_failures(
+        self, rows: Array, domains: Ints, flags: int, random: np.random.Generator
+    ) -> tuple[Ints, Matrix]:
+        """The training table, and the row that each of its rows is a copy of."""
+        count, width = int(self.failure_share * len(rows)), rows.shape[1]
+        copies = [random.choice(len(rows), count, replace=False) for _ in self.sensor_groups]
+        picked = np.concatenate([np.arange(len(rows)), *map(np.sort, copies)])
+        table = np.empty((len(picked), width + flags), dtype=np.float32)
+        table[: len(rows), :width] = rows
+        for index, columns in enumerate(self.sensor_groups):
+            block = slice(len(rows) + index * count, len(rows) + (index + 1) * count)
+            table[block, :width] = rows[picked[block]]
+            table[block, list(columns)] = np.nan
+        table[:, width:] = domains[picked, None] == np.arange(flags)
+        return picked, table
+
+
+def _nodes(text: str) -> Array:
+    """One tree of LightGBM's text format, with its leaves placed after its splits."""
+    lines = dict(line.split("=", 1) for line in text.split("\n\n")[0].splitlines()[1:])
+
+    def field(name: str) -> Floats:
+        return np.array(lines[name].split(), dtype=np.float64)
+
+    thresholds, leaves = field("threshold"), field("leaf_value")
+    splits = len(thresholds)
+    nodes = np.full(splits + len(leaves), -1, dtype=NODE)
+    nodes["number"] = np.append(thresholds, leaves)
+    inner = nodes[:splits]
+    inner["feature"] = field("split_feature")
+    for side in ("left", "right"):
+        child = field(f"{side}_child")
+        inner[side] = np.where(child < 0, splits - 1 - child, child)
+    decision = field("decision_type").astype(np.int64)
+    # Where training saw no missing value, LightGBM reads one as 0.
+    goes_left = np.where(decision >> 2 == 2, decision & 2, thresholds >= 0)
+    inner["missing"] = np.where(goes_left, inner["left"], inner["right"])
+    return nodes

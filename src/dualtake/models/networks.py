@@ -1,0 +1,96 @@
+"""The paper's dense network, and the recurrent and attention networks over raw series."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dualtake.arrays import Array, Floats, Ints
+from dualtake.models.binary import BinaryClassifier, row_weights
+from dualtake.models.descent import Schedule, descend
+from dualtake.models.scorers import Network, standardised
+
+
+class DenseClassifier(BinaryClassifier):
+    """Dense 64, 32, 16 with ReLU, the maximum of adjacent pairs, dropout and one sigmoid unit.
+
+    It standardises its inputs on the training rows, and a missing value takes their mean.
+    """
+
+    architecture: ClassVar[str] = "dense"
+    steps = 1
+
+    def __init__(
+        self,
+        epochs: int = 20,
+        batch_size: int = 16,
+        learning_rate: float = 0.001,
+        dropout: float = 0.1,
+        random_state: int | None = 0,
+    ) -> None:
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.dropout = dropout
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        rows, labels = self._training_rows(X, y)
+        if rows.shape[1] % self.steps:
+            raise ValueError(f"{rows.shape[1]} feature(s) are no whole series of {self.steps}.")
+        if min(self.epochs, self.batch_size) < 1 or not 0 <= self.dropout < 1:
+            raise ValueError("epochs and batch_size must be 1 or more, and dropout in [0, 1).")
+        rows, labels, weights = _distinct(rows, labels, row_weights(sample_weight, rows))
+        centre, scale = _scaler(rows)
+        scaled = standardised(rows, centre, scale).astype(np.float32)
+        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.dropout)
+        arrays = descend(
+            self.architecture, self.steps, scaled, labels, weights, schedule, self._random()
+        )
+        self.scorer_ = Network(self.architecture, self.steps, centre, scale, arrays)
+        return self
+
+
+class _SequenceClassifier(DenseClassifier):
+    def __init__(
+        self,
+        steps: int = 1,
+        epochs: int = 12,
+        batch_size: int = 64,
+        learning_rate: float = 0.003,
+        dropout: float = 0.1,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(epochs, batch_size, learning_rate, dropout, random_state)
+        self.steps = steps
+
+
+class LSTMClassifier(_SequenceClassifier):
+    """One LSTM layer of 32 units. A row holds one series of `steps` values after another."""
+
+    architecture = "lstm"
+
+
+class AttentionClassifier(_SequenceClassifier):
+    """Four heads of attention from the latest step. Rows are as for `LSTMClassifier`."""
+
+    architecture = "attention"
+
+
+def _distinct(rows: Array, labels: Ints, weights: Floats) -> tuple[Array, Ints, Floats]:
+    """Sort the rows and merge repeats, so that a weight of 2 trains exactly as two copies do."""
+    used = weights > 0
+    rows, labels, weights = rows[used], labels[used], weights[used]
+    both = np.ascontiguousarray(np.column_stack((rows, labels.astype(rows.dtype))))
+    keys = both.view(np.dtype((np.void, both.strides[0]))).ravel()
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[first], labels[first], np.bincount(group, weights).astype(np.float64)
+
+
+def _scaler(rows: Array) -> tuple[Floats, Floats]:
+    """A feature that never varies in training gets a scale that keeps it at 0 in use."""
+    known = ~np.isnan(rows)
+    count = np.maximum(known.sum(axis=0), 1)
+    centre = np.nansum(rows, axis=0, dtype=np.float64) / count
+    scale = np.sqrt(np.nansum((rows - centre) ** 2, axis=0) / count)
+    return centre, np.where(scale > 1e-9 * np.abs(centre), scale, 1e30)

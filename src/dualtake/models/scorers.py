@@ -1,0 +1,146 @@
+"""Fitted models as plain numbers. They run on NumPy alone, and check themselves when built."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from dualtake.arrays import Array, Floats, Ints, Matrix, kernel
+from dualtake.models.architectures import ARCHITECTURES, NUMPY, sigmoid
+
+TARGET = -1  # the domain of target rows, as in skada; sources count from 0
+FARTHEST = 10.0  # standard deviations, at which a network's inputs are clipped
+
+# A leaf has feature −1, and `number` is its value; elsewhere `number` is the threshold.
+NODE = np.dtype(
+    [("number", "<f8"), ("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("missing", "<i4")]
+)
+
+
+class Scorer(Protocol):
+    def probability(self, rows: Matrix, domain: int = TARGET) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A sum of trees: a probability, or with `logistic` its logit.
+
+    After the `width` features of a row come `flags` more, one for each source domain.
+    """
+
+    nodes: Array
+    roots: Ints
+    width: int
+    flags: int
+    logistic: bool
+
+    def __post_init__(self) -> None:
+        nodes, roots = self.nodes, self.roots
+        require(nodes.dtype == NODE and roots.dtype == np.int64 and nodes.ndim == roots.ndim == 1)
+        require(self.flags >= 0 and ((roots >= 0) & (roots < len(nodes))).all())
+        inner = nodes["feature"] >= 0
+        require((nodes["feature"] < self.width + self.flags).all())
+        require(np.isfinite(nodes["number"][~inner]).all())
+        # The kernel checks no bounds, and ends only because children follow their parents.
+        for side in ("left", "right", "missing"):
+            children = nodes[side][inner]
+            require(((children > np.flatnonzero(inner)) & (children < len(nodes))).all())
+
+    def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
+        require(rows.shape[1] == self.width)
+        rows = np.require(rows, np.float32, ("C", "W"))
+        total = _sum_of_trees(rows, domain, self.nodes, self.roots)
+        return sigmoid(total) if self.logistic else np.clip(total, 0, 1)
+
+
+@kernel
+def _sum_of_trees(rows: Matrix, domain: int, nodes: Array, roots: Ints) -> Floats:
+    total = np.zeros(len(rows))
+    width = rows.shape[1]
+    # A few rows through one tree after another: both stay in the processor's cache.
+    for first in range(0, len(rows), 64):
+        for root in roots:
+            for row in range(first, min(first + 64, len(rows))):
+                at = root
+                while nodes[at]["feature"] >= 0:
+                    feature = nodes[at]["feature"]
+                    value = rows[row, feature] if feature < width else feature - width == domain
+                    left = value <= nodes[at]["number"]
+                    child = nodes[at]["left"] if left else nodes[at]["right"]
+                    at = nodes[at]["missing"] if np.isnan(value) else child
+                total[row] += nodes[at]["number"]
+    return total
+
+
+@dataclass(frozen=True)
+class Network:
+    """A network with its scaler. A missing feature takes the mean of the training rows."""
+
+    architecture: str
+    steps: int
+    centre: Floats
+    scale: Floats
+    weights: dict[str, Array]
+
+    def __post_init__(self) -> None:
+        require(self.architecture in ARCHITECTURES and self.steps > 0)
+        require(self.centre.shape == self.scale.shape == (self.width,))
+        require(self.width % self.steps == 0 and (self.scale > 0).all())
+        shapes = ARCHITECTURES[self.architecture].shapes(self.width, self.steps)
+        require({name: array.shape for name, array in self.weights.items()} == shapes)
+        arrays = (self.centre, self.scale, *self.weights.values())
+        require(all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays))
+
+    @property
+    def width(self) -> int:
+        return self.centre.size
+
+    def probability(self, rows: Array, domain: int = TARGET) -> Floats:
+        # In float64, so that one row and a batch agree far beyond float32's rounding.
+        scaled = standardised(rows, self.centre, self.scale)
+        logits = ARCHITECTURES[self.architecture].logits(NUMPY, self.weights, scaled, self.steps)
+        probability: Floats = sigmoid(logits)
+        return probability
+
+
+def standardised(rows: Array, centre: Floats, scale: Floats) -> Floats:
+    scaled = (rows - centre) / scale
+    scaled[np.isnan(scaled)] = 0
+    clipped: Floats = scaled.clip(-FARTHEST, FARTHEST)
+    return clipped
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The weighted mean of several models' probabilities."""
+
+    members: tuple["Trees | Network", ...]
+    shares: Floats
+
+    def __post_init__(self) -> None:
+        require(self.shares.shape == (len(self.members),) and self.shares.dtype.kind == "f")
+        require((self.shares >= 0).all() and np.isclose(self.shares.sum(), 1))
+        require(len({member.width for member in self.members}) == 1)
+
+    @property
+    def width(self) -> int:
+        return self.members[0].width
+
+    def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
+        votes = zip(self.shares, self.members, strict=True)
+        return sum((s * m.probability(rows, domain) for s, m in votes), np.zeros(len(rows)))
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise ValueError("the model's arrays do not fit together")
+
+
+def join_trees(trees: list[Array]) -> tuple[Array, Ints]:
+    """One array of nodes from trees that each count from 0, and the root of each."""
+    sizes = [len(tree) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
+    nodes = np.concatenate(trees)
+    for side in ("left", "right", "missing"):
+        nodes[side] += np.repeat(roots, sizes).astype(np.int32)
+    return nodes, roots

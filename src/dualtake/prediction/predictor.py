@@ -1,0 +1,95 @@
+"""Everything that a prediction needs: settings, features, model, calibration and threshold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dualtake.arrays import Flags, Floats, Ints, Matrix
+from dualtake.errors import InputError
+from dualtake.extraction.extractor import Extractor, Plan
+from dualtake.models.calibration import Calibration, logit
+from dualtake.models.scorers import TARGET, Scorer
+
+SPEED = "vx_last"
+
+
+class Roles(NamedTuple):
+    """Which mobilities are learnt from, and which one the model is for."""
+
+    sources: tuple[str, ...]
+    target: str | None
+
+    @property
+    def mobilities(self) -> tuple[str, ...]:
+        return self.sources if self.target is None else (*self.sources, self.target)
+
+    def domain(self, mobility: str) -> int:
+        """A mobility that training never saw is taken for the target."""
+        return self.sources.index(mobility) if mobility in self.sources else TARGET
+
+
+class Tuning(NamedTuple):
+    """What is fitted on held-out participants: the calibration, and the alarm threshold."""
+
+    calibration: Calibration = Calibration()
+    threshold: float = 1.0
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """`features` are the scorer's inputs, in order. `adaptive` follows the person as they ride."""
+
+    name: str
+    plan: Plan
+    roles: Roles
+    features: tuple[str, ...]
+    scorer: Scorer
+    adaptive: bool
+    tunings: dict[str, Tuning]
+    default_tuning: Tuning
+
+    def __str__(self) -> str:
+        sources, target = " and ".join(self.roles.sources), self.roles.target
+        roles = f"{f' from {sources}' if sources else ''} for {target or 'any mobility'}"
+        synthetic = "; trained on synthetic data" if self.plan.settings.synthetic else ""
+        return (
+            f"{self.name}{roles}, with {len(self.features)} features "
+            f"and alarms above {self.default_tuning.threshold:.3f}{synthetic}"
+        )
+
+    def tuning(self, mobility: str) -> Tuning:
+        return self.tunings.get(mobility, self.default_tuning)
+
+    def logits(self, rows: Matrix, mobility: str) -> Floats:
+        return logit(self.scorer.probability(rows, self.roles.domain(mobility)))
+
+    def speed(self, rows: Matrix) -> Floats:
+        if SPEED not in self.features:
+            return np.full(len(rows), np.nan)
+        return rows[:, self.features.index(SPEED)].astype(np.float64)
+
+    def require_sensors(self, signals: frozenset[str], place: str) -> None:
+        """Refuse recordings in which this model would be blind from start to end."""
+        needed = Extractor(self.plan, 0.0).sighted_by
+        if signals.isdisjoint(needed):
+            raise InputError(
+                place,
+                f"has none of the channels that the model was trained on ({', '.join(needed)})",
+                "Map your columns in study.toml, or train a model on these channels.",
+            )
+
+    @cached_property
+    def positions(self) -> Ints:
+        """Where the scorer's inputs are among the columns that the plan computes."""
+        position = {column.name: index for index, column in enumerate(self.plan.columns())}
+        return np.array([position[name] for name in self.features])
+
+    @cached_property
+    def modalities(self) -> dict[str, Flags]:
+        """For each modality, the inputs that are lost without it."""
+        columns = self.plan.columns()
+        needs = [columns[position].modalities for position in self.positions]
+        names = dict.fromkeys(name for modalities in needs for name in modalities)
+        return {name: np.array([name in modalities for modalities in needs]) for name in names}

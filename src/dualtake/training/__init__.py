@@ -1,0 +1,1 @@
+"""From a windows table to a calibrated predictor."""

@@ -1,0 +1,215 @@
+"""The models by name: which features each takes, which rows, and how it is fitted.
+
+Estimators are imported when fitted, since JAX and LightGBM are slow to load.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dualtake.arrays import Floats, Ints, Matrix
+from dualtake.errors import InputError, suggest
+from dualtake.extraction.group import Column
+from dualtake.extraction.series import STEPS
+from dualtake.models.scorers import TARGET, Scorer
+from dualtake.prediction.predictor import SPEED
+from dualtake.training.sampling import Sampler, balanced, thinned
+
+DEFAULT_MODEL = "adaptive"
+PAPER = frozenset({"paper"})
+EXTENDED = frozenset({"paper", "extended"})
+SERIES = frozenset({"series"})
+
+
+class Sample(NamedTuple):
+    """The rows that one fit may see."""
+
+    rows: Matrix
+    columns: list[Column]
+    labels: Floats
+    weights: Floats
+    domains: Ints
+    people: Ints
+    seed: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`fit` returns a fitted estimator with a `scorer_`.
+
+    A `transfer` model treats source and target rows differently. `inner_folds` is the number of
+    further fits that give held-out predictions for the calibration and the threshold.
+    """
+
+    name: str
+    description: str
+    fit: Callable[[Sample], Any]
+    feature_sets: frozenset[str] = PAPER
+    sampler: Sampler = balanced
+    transfer: bool = False
+    adaptive: bool = False
+    inner_folds: int = 2
+    only: tuple[str, ...] = ()
+    builtin: bool = True
+
+    def columns(self, available: list[Column]) -> list[Column]:
+        chosen = [column for column in available if column.feature_set in self.feature_sets]
+        return [column for column in chosen if column.name in self.only or not self.only]
+
+
+def fit_forest(sample: Sample) -> Any:
+    from dualtake.models.forest import ForestClassifier
+
+    forest = ForestClassifier(random_state=sample.seed)
+    return forest.fit(sample.rows, sample.labels, groups=sample.people)
+
+
+def fit_dnn(sample: Sample) -> Any:
+    from dualtake.models.networks import DenseClassifier
+
+    return DenseClassifier(random_state=sample.seed).fit(sample.rows, sample.labels)
+
+
+def fit_tradaboost(sample: Sample, rule: Literal["adapt", "dai"]) -> Any:
+    from dualtake.models.tradaboost import TrAdaBoostClassifier
+
+    # Without target rows there is nothing to transfer to, and it is plain boosting.
+    domains = sample.domains if (sample.domains == TARGET).any() else None
+    boosting = TrAdaBoostClassifier(rule=rule, random_state=sample.seed)
+    return boosting.fit(sample.rows, sample.labels, sample_domain=domains)
+
+
+def fit_sequence(sample: Sample, attention: bool) -> Any:
+    from dualtake.models.networks import AttentionClassifier, LSTMClassifier
+
+    network = AttentionClassifier if attention else LSTMClassifier
+    return network(STEPS, random_state=sample.seed).fit(sample.rows, sample.labels)
+
+
+def fit_trees(sample: Sample, **parameters: Any) -> Any:
+    from dualtake.models.boosted import BoostedTreesClassifier
+
+    trees = BoostedTreesClassifier(random_state=sample.seed, **parameters)
+    return trees.fit(sample.rows, sample.labels, sample.domains, sample.weights)
+
+
+def fit_default(sample: Sample, **changes: Any) -> Any:
+    # Later trees learn what is peculiar to the sources, which misleads on a mobility never seen.
+    count = 400 if (sample.domains == TARGET).any() else 120
+    parameters = {
+        "n_estimators": count,
+        "random_splits": True,
+        "source_weight": 0.15,
+        "sensor_groups": _sensor_groups(sample),
+    }
+    return fit_trees(sample, **parameters | changes)
+
+
+def _sensor_groups(sample: Sample) -> list[list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index in np.flatnonzero(~np.isnan(sample.rows).all(axis=0)).tolist():
+        for modality in set(sample.columns[index].modalities):
+            groups.setdefault(modality, []).append(index)
+    return [groups[name] for name in sorted(groups)] if len(groups) > 1 else []
+
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(
+            DEFAULT_MODEL,
+            "randomised boosted trees on the extended features, adapting to the person as they ride",
+            fit_default,
+            EXTENDED,
+            thinned,
+            transfer=True,
+            adaptive=True,
+            inner_folds=3,
+        ),
+        Recipe(
+            "trees", "plain boosted trees on the extended features", fit_trees, EXTENDED, thinned
+        ),
+        Recipe("forest", "the paper's random forest", fit_forest),
+        Recipe("dnn", "the paper's dense network", fit_dnn),
+        Recipe(
+            "tradaboost",
+            "the paper's TrAdaBoost over that network, with ADAPT's rule",
+            partial(fit_tradaboost, rule="adapt"),
+            transfer=True,
+        ),
+        Recipe(
+            "tradaboost_dai",
+            "TrAdaBoost with the rule of Dai and others",
+            partial(fit_tradaboost, rule="dai"),
+            transfer=True,
+        ),
+        Recipe("lstm", "an LSTM on raw series", partial(fit_sequence, attention=False), SERIES),
+        Recipe(
+            "attention", "attention on raw series", partial(fit_sequence, attention=True), SERIES
+        ),
+        Recipe(
+            "speed",
+            "the current speed alone",
+            partial(fit_trees, n_estimators=60),
+            EXTENDED,
+            thinned,
+            only=(SPEED,),
+        ),
+    )
+}
+
+
+def recipe_named(name: str) -> Recipe:
+    if name.lower() not in RECIPES:
+        raise InputError(f"model {name!r}", "no model has this name", suggest(name, RECIPES))
+    return RECIPES[name.lower()]
+
+
+def estimator_recipe(name: str, estimator: Any, feature_sets: frozenset[str] = EXTENDED) -> Recipe:
+    """A user's scikit-learn classifier. It is a transfer model if `fit` takes `sample_domain`."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict_proba")):
+        raise InputError(
+            f"model {name!r}",
+            "has no predict_proba",
+            "Give a scikit-learn classifier that has one.",
+        )
+    transfer = has_fit_parameter(estimator, "sample_domain")
+    fit = partial(_Foreign, estimator, transfer)
+    description = f"your {type(estimator).__name__}"
+    return Recipe(name, description, fit, feature_sets, transfer=transfer, builtin=False)
+
+
+class _Foreign:
+    """Fits a copy of the estimator, on standardised and filled rows unless it takes NaN."""
+
+    def __init__(self, estimator: Any, transfer: bool, sample: Sample) -> None:
+        from sklearn.base import clone
+        from sklearn.impute import SimpleImputer
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+        from sklearn.utils import get_tags
+
+        filling = (SimpleImputer(keep_empty_features=True), StandardScaler())
+        steps = ("passthrough",) if get_tags(estimator).input_tags.allow_nan else filling
+        self._prepare = make_pipeline(*steps).fit(sample.rows)
+        self._estimator = clone(estimator)
+        unseeded = [
+            name
+            for name, value in self._estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        self._estimator.set_params(**dict.fromkeys(unseeded, sample.seed))
+        extra = {"sample_domain": sample.domains} if transfer else {}
+        self._estimator.fit(
+            self._prepare.transform(sample.rows), sample.labels.astype(int), **extra
+        )
+        self.scorer_: Scorer = self
+
+    def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
+        probabilities = self._estimator.predict_proba(self._prepare.transform(rows))
+        return np.asarray(probabilities[:, 1], dtype=np.float64)
