@@ -38,6 +38,13 @@ def test_a_long_table_is_a_study(write, drives):
         assert pickle.loads(pickle.dumps(open_study(source))).recordings[0].load().end == 1
 
 
+def test_spellings_of_one_name_are_not_taken_for_two(write, load, refusal):
+    folder = write({"a.csv": "time,gaze_object\n0,Traffic Light\n1,TRAFFIC_LIGHT.\n"})
+    objects = load(folder).channels["gaze_object"]
+    assert (objects.values.tolist(), objects.names) == ([0, 0], ("traffic_light",))
+    assert "mobility 'Car'" in refusal(write({"a.csv": LONG + "007,Car,a,2,1\n"}))
+
+
 def test_a_long_table_with_other_names(write, drives):
     toml = 'mobility = "car"\nsources.table.keys = { participant = "Subject", drive = "Trial" }'
     folder = write({"all.csv": "Subject,Trial,time,vx\nA,1,0,1\nA,2,0,1\n", "study.toml": toml})
@@ -206,6 +213,11 @@ def test_a_long_recording_is_cut_to_each_drive(write, drives):
         [10, 15],
         [50, 55],
     ]
+
+
+def test_a_wristbands_signals_are_no_drives(write, refusal):
+    files = {"p/car/a.csv": DRIVE, "p/e4/EDA.csv": wristband(NOON, 9)}
+    assert "EDA.csv: fits no drive" in refusal(write(files))
 
 
 def test_entries_cut_one_recording_into_drives(write, drives):

@@ -13,6 +13,7 @@ import polars as pl
 from dualtake.errors import InputError
 from dualtake.io.cells import Sheet, Table
 from dualtake.io.devices import is_companion
+from dualtake.io.devices.e4 import is_e4
 from dualtake.io.files import File, has_data_suffix, is_litter, may_be_data, reading
 from dualtake.io.patterns import KEYS, match
 from dualtake.io.readers import Part, holds_samples, identify, is_archive, sensor_columns
@@ -63,6 +64,8 @@ def find_files(root: Path, paths: list[str], config: StudyFile) -> list[Found]:
         file = File(root / path)
         if _is_recording(file, named, path.rpartition("/")[0] in reports, claims):
             laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
+            if laid_out and laid_out.get("drive") == file.path.stem and is_e4(file):
+                laid_out = None  # one signal of an export is no drive
             found += [Found(Part(file.path, name), f or laid_out) for name, _, f in claims]
             if not claims or (laid_out and _takeovers_among_samples(file, claims)):
                 found.append(Found(Part(file.path), laid_out))

@@ -111,8 +111,11 @@ class _Draft:
             if len(set(rivals.values())) > 1:
                 yield f"prefer.{channel} = {quote(list(rivals))}  # CHECK: the better sensor first"
 
+    def _is_alone(self, kind: Kind) -> bool:
+        return sum(other.device == kind.device for other in self.kinds) == 1
+
     def _name(self, kind: Kind, taken: Sequence[str]) -> str:
-        if kind.device != "table" and kind.device not in taken:
+        if self._is_alone(kind):
             return kind.device
         words = re.findall("[a-z]{3,}", PurePosixPath(kind.paths[0]).stem.lower())
         name = words[0] if words and words[0] not in (*DEVICES, TAKEOVERS) else "log"
@@ -121,9 +124,9 @@ class _Draft:
     def _files(self, kind: Kind, body: Sequence[str]) -> list[str]:
         """No pattern where the device tells the files, and the layout their drives."""
         placed = not self.layout or all(match(self.layout, p) in self.drives for p in kind.paths)
-        if placed and kind.device != TAKEOVERS and (kind.device != "table" or not body):
+        if placed and kind.device != TAKEOVERS and (self._is_alone(kind) or not body):
             return []
-        patterns = {generalise(path, self.layout, self.drives): path for path in kind.paths}
+        patterns = {generalise(kind.export(p), self.layout, self.drives): p for p in kind.paths}
         return sorted({_usable(pattern, path) for pattern, path in patterns.items()})
 
     def _keys(self, kind: Kind) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from dualtake.io.names import split_unit
 from dualtake.io.patterns import match
@@ -110,7 +111,7 @@ def generalise(path: str, layout: str | None, drives: Sequence[dict[str, str]]) 
     pattern = literal(path)
     if layout and match(layout, path) in drives:
         below = "/".join(pattern.split("/")[layout.count("/") + 1 :])
-        return _NUMBERS.sub("*", below) or layout
+        return _NUMBERS.sub("*", below) or layout + PurePosixPath(path).suffix.lower()
     words = set(re.split(r"[\W_]+", path)) | set(re.split(r"[/_.]", path)) | set(path.split("/"))
     named = [{key: value for key, value in fields.items() if value in words} for fields in drives]
     fields = max((fields for fields in named if "participant" in fields), key=len, default={})

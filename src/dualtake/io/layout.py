@@ -1,5 +1,6 @@
 """Gathering parts into drives, with what study.toml says of each drive."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -27,6 +28,7 @@ class Layout(NamedTuple):
 def lay_out(found: Sequence[Found], config: StudyFile, place: str) -> Layout:
     placed = [(part, _completed(fields or {}, part, config)) for part, fields in found]
     keys = _drives(placed, config)
+    _check_spelling(keys, place)
     people = _by_person(keys)
     parts: dict[Key, list[Part]] = {key: [] for key in keys}
     named: dict[Key, Fields] = defaultdict(dict)
@@ -97,6 +99,18 @@ def _drives(placed: Sequence[tuple[Part, Fields]], config: StudyFile) -> list[Ke
             'Set `mobility = "car"` in study.toml, or add {mobility} to its `layout`.',
         )
     return sorted(keys)
+
+
+def _check_spelling(keys: Sequence[Key], place: str) -> None:
+    """A slip of case would split one person in two, on both sides of a fold."""
+    seen: dict[object, str] = {}
+    for key in keys:
+        for kind, name in zip(KEYS, key, strict=True):
+            plain = unicodedata.normalize("NFKC", name).casefold().strip(" .")
+            first = seen.setdefault((kind, key[:2] if kind == "drive" else (), plain), name)
+            if first != name:
+                cause = f"has the {kind} {first!r} and the {kind} {name!r}"
+                raise InputError(place, cause, "Spell them alike, or make them differ by more.")
 
 
 def _by_person(keys: Iterable[Key]) -> dict[str, list[Key]]:

@@ -13,7 +13,7 @@ from dualtake.io.columns import TAKEOVER_STEP
 from dualtake.io.files import EXCLUDE
 from dualtake.io.layout import Key
 from dualtake.io.masks import gaze_objects
-from dualtake.io.merging import merge
+from dualtake.io.merging import merge, renumber
 from dualtake.io.names import simplify
 from dualtake.io.patterns import KEYS
 from dualtake.io.readers import Part, read_part
@@ -127,7 +127,7 @@ class Plan:
         if self.config.masks and {"gaze_x", "gaze_y"} <= set(channels) and not self.facts.baseline:
             self._add_objects(whole, streams, extent[0])
         if "gaze_object" in channels:
-            _note_classes(whole, self.config.gaze_classes)
+            _match_classes(whole, self.config.gaze_classes)
 
     def _add_objects(self, whole: Stream, streams: list[Stream], start: float) -> None:
         masks = self.config.masks
@@ -161,8 +161,12 @@ def _check_takeovers(stream: Stream, start: float, end: float) -> None:
         )
 
 
-def _note_classes(whole: Stream, classes: tuple[str, ...]) -> None:
-    known = {simplify(name) for name in classes}
-    if others := [n for n in whole.channels["gaze_object"].names if simplify(n) not in known]:
-        cause = f"the gaze objects {', '.join(others[:12])} are not among `gaze_classes`"
+def _match_classes(whole: Stream, classes: tuple[str, ...]) -> None:
+    """However an object is spelled, it is one object, under the study's name for it."""
+    objects = whole.channels["gaze_object"]
+    spellings = {simplify(name) or name: name for name in reversed((*classes, *objects.names))}
+    objects = objects._replace(names=tuple(spellings[simplify(n) or n] for n in objects.names))
+    objects = whole.channels["gaze_object"] = renumber(objects, tuple(dict.fromkeys(objects.names)))
+    if others := [name for name in objects.names if name not in classes]:
+        cause = f"the gaze objects {', '.join(map(repr, others[:12]))} are not in `gaze_classes`"
         whole.note("gaze_object", cause, "List them there in study.toml, to tell them apart.")

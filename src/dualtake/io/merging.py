@@ -72,7 +72,7 @@ def _joined(name: str, streams: list[Stream]) -> Series:
     names = tuple(dict.fromkeys(name for piece in pieces for name in piece.names))
     return Series(
         np.concatenate([piece.time for piece in pieces]),
-        np.concatenate([_renumbered(piece, names).values for piece in pieces]),
+        np.concatenate([renumber(piece, names).values for piece in pieces]),
         names,
     )
 
@@ -83,7 +83,7 @@ def _same(one: Series, other: Series) -> bool:
     return one.names == other.names and all(np.array_equal(*p, equal_nan=True) for p in pairs)
 
 
-def _renumbered(series: Series, names: tuple[str, ...]) -> Series:
+def renumber(series: Series, names: tuple[str, ...]) -> Series:
     if not series.names:
         return series
     codes = np.array([*map(names.index, series.names), np.nan])

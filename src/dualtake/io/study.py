@@ -95,7 +95,7 @@ class _Opening:
 
     def study(self) -> Study:
         found = self._found()
-        layout = lay_out(found, self.config, str(self.toml))
+        layout = lay_out(found, self.config, self.place)
         if self.whole:
             self.faults += layout.unused
         if self.faults and not (self.lenient and layout.parts):

@@ -37,6 +37,11 @@ class Kind:
     def channels(self) -> set[str]:
         return {*self.named, *self.guessed} & set(CHANNELS)
 
+    def export(self, path: str) -> str:
+        """A wristband's files belong together, so their folder stands for them."""
+        loose = self.device in _WRISTBANDS and not path.lower().endswith(".zip")
+        return (path.rpartition("/")[0] if loose else path) or path
+
 
 def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
     kinds: dict[object, Kind] = {}
@@ -93,8 +98,10 @@ def find_layout(kinds: list[Kind]) -> str | None:
     paths = [path for kind in alike for path in kind.paths]
     folders = Counter(path.rpartition("/")[0] for path in paths)
     others = [path for kind in kinds if kind not in alike and kind.channels for path in kind.paths]
-    if main.device in _WRISTBANDS and not paths[0].lower().endswith(".zip"):
-        return guess_layout([f"{folder}/export".lstrip("/") for folder in folders], True)
+    if main.export(paths[0]) != paths[0]:
+        return guess_layout([f"{folder}/export" for folder in folders], True)
+    if main.device in _WRISTBANDS and not any(p.lower().endswith(".zip") for p in paths):
+        return None
     beside = max(folders.values()) == 1 and any(
         path.startswith(f"{folder}/".lstrip("/")) for folder in folders for path in others
     )

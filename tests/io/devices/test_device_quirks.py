@@ -65,7 +65,7 @@ def test_tobii_in_microseconds_with_other_rows_and_several_recordings(units, wri
         gaze, objects = drive.channels["gaze_x"], drive.channels["gaze_object"]
         np.testing.assert_allclose(gaze[:2], [[0.01, 0.02, 0.03], [0.25, np.nan, -0.005]])
         np.testing.assert_array_equal(objects.values, [0, np.nan, np.nan])
-        assert objects.names[0] == "Road"
+        assert objects.names[0] == "road"
 
 
 def test_pupil_core_finds_unix_time_and_holds_small_steps_back(write, load):
