@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ from dualtake.io.names import simplify, split_unit
 
 _NONE = ["", "-", "--", ".", "na", "n/a", "nan", "-nan", "nat", "null", "none", "<na>"]
 _NONE += ["#n/a", "#div/0!", "#value!", "#num!", "#null!", "#ref!"]
+_NONE += ["nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan", "-1.#qnan"]  # as Windows prints NaN
+_BLANKS = ' \t\r\0\u00a0"'
 _FLAGS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}
 # 1,234 and 1.234 are each one number in one country, and a thousand times that in another.
 GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
@@ -60,7 +62,12 @@ class Table:
             )
         if cells.dtype.is_float():
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return cells.cast(pl.String).str.strip_chars(' \t\r\u00a0"').replace("", None)
+        return cells.cast(pl.String).str.strip_chars(_BLANKS).replace("", None)
+
+    def first(self, column: str) -> str:
+        """The text of the first row. One cell is far quicker in Python than in Polars."""
+        cell = self.frame.get_column(column)[0] if len(self) else None
+        return "" if cell is None else str(cell).strip(_BLANKS)
 
     def present(self, column: str) -> pl.Series:
         """As `text`, and null where the cell says that it has no value."""
@@ -70,7 +77,11 @@ class Table:
     def filled(self) -> Flags:
         """Which rows have anything in them."""
         filled = np.zeros(len(self), dtype=bool)
+        if any(map(_all_numbers, self.frame)):
+            return ~filled
         for cells in self.frame:
+            if cells.null_count() == len(cells):
+                continue
             cells = self.text(cells.name) if cells.dtype == pl.String else cells
             filled |= cells.is_not_null().to_numpy()
             if filled.all():
@@ -91,8 +102,10 @@ class Table:
 
     def _parse(self, column: str) -> pl.Series:
         cells = self.frame.get_column(column)
-        if cells.dtype == pl.String and self.decimal == ".":
-            plain = cells.cast(pl.Float64, strict=False)
+        # Tidy numbers mean the same to the code below, which is far slower.
+        if cells.dtype == pl.String:
+            tidy = cells.str.replace_many([",", "."], [".", ","]) if self.decimal == "," else cells
+            plain = tidy.cast(pl.Float64, strict=False)
             if plain.null_count() == cells.null_count():
                 return plain
         text = self.present(column).str.normalize("NFKC").str.to_lowercase().replace(_FLAGS)
@@ -125,6 +138,12 @@ class Table:
         return text.zip_with(~by_commas, text.str.replace_all(",", ""))
 
 
+def _all_numbers(cells: pl.Series) -> bool:
+    if cells.dtype == pl.String and not cells.has_nulls():
+        cells = cells.cast(pl.Float64, strict=False)
+    return cells.dtype.is_numeric() and not cells.has_nulls()
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table's header. `read` fetches just the columns that it is given."""
@@ -144,10 +163,7 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The column of that name, in whatever case, spacing and unit it is written."""
-        wanted = simplify(name)
-        found = [c for c in self.columns if c == name]
-        found = found or [c for c in self.columns if wanted and simplify(c) == wanted]
-        found = found or [c for c in self.columns if wanted and split_unit(c)[0] == wanted]
+        found = _matching(self.columns, name)
         if len(found) > 1:
             raise InputError(
                 self.place,
@@ -165,3 +181,11 @@ class Sheet:
     def unit(self, column: str) -> str:
         stated = self.units[self.columns.index(column)] if self.units else ""
         return stated.strip("-[]() ") or split_unit(column)[1]
+
+
+@lru_cache(maxsize=1024)
+def _matching(columns: tuple[str, ...], name: str) -> list[str]:
+    wanted = simplify(name)
+    found = [c for c in columns if c == name]
+    found = found or [c for c in columns if wanted and simplify(c) == wanted]
+    return found or [c for c in columns if wanted and split_unit(c)[0] == wanted]

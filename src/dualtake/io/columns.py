@@ -93,7 +93,7 @@ def _rows(
 ) -> tuple[Table, Floats]:
     clock = time_column(sheet, source)
     wanted = [clock] if clock else [column for column in sheet.columns if column]
-    wanted += [sheet.need(name) for name in (*names, *source.rows)]
+    wanted += [sheet.need(name) for name in (*names, *source.date, *source.rows)]
     table = sheet.read(list(dict.fromkeys(wanted)))
     filled = table.filled()
     if not clock and (filled[1:] > filled[:-1]).any():

@@ -52,7 +52,8 @@ def validate(model: type[Model], table: Any, place: object) -> Model:
         key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         cause, _, fix = first["msg"].removeprefix("Value error, ").partition(". ")
         if first["type"] == "extra_forbidden":
-            cause, fix = "is unknown", suggest(str(first["loc"][-1]), MaskSource.model_fields)
+            owner = MaskSource if first["loc"][:-1] == ("masks",) else model
+            cause, fix = "is unknown", suggest(str(first["loc"][-1]), owner.model_fields)
         elif first["type"] == "string_type":
             cause, fix = "is not text", "Put it in quotes."
         raise InputError(

@@ -12,7 +12,7 @@ import polars as pl
 from dualtake.errors import InputError
 from dualtake.io.cells import GROUPED, Sheet, Table
 from dualtake.io.files import EXCLUDE, File, reading
-from dualtake.io.names import OUR_COLUMNS, simplify_unit, split_unit
+from dualtake.io.names import OUR_COLUMNS, SAMPLED, simplify_unit, split_unit
 from dualtake.io.schema import Source
 from dualtake.io.times import TIME_UNITS
 from dualtake.settings import MAX_LINE_BYTES
@@ -34,13 +34,25 @@ def find_header(rows: Sequence[Sequence[str]], given: Sequence[str] = ()) -> Hea
     """The first row that looks most like column names, unless the names are `given`."""
     if given:
         return Header((0, min(len(given), max(map(len, rows), default=0))), tuple(given), (), 0)
-    rows = [[cell.strip(' \t\r"') for cell in row] for row in rows] or [[]]
-    scores = [_score(row) for row in rows]
+    scores = []
+    for row in map(_trimmed, rows or [[]]):
+        scores.append(_score(row))
+        if scores[-1][0] > 1 and _has_time_and_channel(row):
+            break
     index = scores.index(max(scores))
-    columns = rows[index]
-    below = [*(rows[index + 1] if index + 1 < len(rows) else ()), *[""] * len(columns)]
+    columns, below, *_ = map(_trimmed, [*rows[index : index + 2], [], []])
+    below += [""] * len(columns)
     units = below[: len(columns)] if _are_units(columns, below) else []
     return Header(scores[index], tuple(columns), tuple(units), index + 1 + bool(units))
+
+
+def _trimmed(row: Sequence[str]) -> list[str]:
+    return [cell.strip(' \t\r"') for cell in row]
+
+
+def _has_time_and_channel(row: Sequence[str]) -> bool:
+    names = {split_unit(cell)[0] for cell in row}
+    return "time" in names and not names.isdisjoint(SAMPLED) and not any(map(_NUMERIC.match, row))
 
 
 def _score(row: Sequence[str]) -> tuple[int, int]:
@@ -78,21 +90,28 @@ def open_delimited(file: File, source: Source) -> Sheet:
     lines = head.split(b"\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
     if len(head) > MAX_LINE_BYTES:
         lines = lines[:-1] or lines  # the last one may be cut
-    text = _decode(file, b"\n".join(lines), "utf-8-sig").split("\n")
-    if not any(line.strip() for line in text):
+    text = re.sub(r'\A"?sep=.*', "", _decode(file, b"\n".join(lines), "utf-8-sig"))
+    if not text.strip():
         raise InputError(file, "is empty", f"Export it again, or {EXCLUDE}.")
-    text = ["" if re.match(r'"?sep=', line) else line for line in text]
+    marks = source.separator or [mark for mark in "\t;|," if mark in text] or ", "
     with reading(file, "a table"):
-        rows = {
-            mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in text]
-            for mark in source.separator or "\t;|,"
-        }
+        rows = {mark: [_cells(line, mark) for line in text.split("\n")] for mark in marks}
     headers = {mark: find_header(rows[mark], source.header) for mark in rows}
-    separator = max(headers, key=lambda mark: headers[mark].score)
+    separator = max(headers, key=lambda mark: _merit(mark, headers[mark]))
     header = headers[separator]
     decimal = source.decimal or _decimal_mark(rows[separator][header.body :], separator)
     read = partial(_read, file, source, separator, header, decimal)
     return Sheet(str(file), header.columns, read, header.units)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _merit(separator: str, header: Header) -> tuple[int, int]:
+    """A space is as likely to lie within a name, so it must yield two of our own."""
+    return (-1, 0) if separator == " " and header.score[0] < 2 else header.score
 
 
 def _decode(file: File, data: bytes, encoding: str) -> str:
@@ -114,17 +133,10 @@ def _utf8(file: File, source: Source, data: bytes) -> bytes:
 
 def _decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     """The mark that the first rows prove, for columns such as 1,234 that prove none."""
-    cells = {cell.strip() for row in rows for cell in row}
-    proven = [
-        mark
-        for mark in ".,"
-        if any(
-            re.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE].*)?", cell)
-            and not re.fullmatch(GROUPED % f"[{mark}]", cell)
-            for cell in cells
-        )
-    ]
-    if not proven and separator == ";" and not any("." in cell for cell in cells):
+    cells = "\n".join(map("\n".join, rows))
+    fraction = rf"(?m)^ *(?!{GROUPED} *$)[-+]?\d*%s\d+([eE].*)? *$"
+    proven = [m for m in ".," if m in cells and re.search(fraction % (f"[{m}]", f"[{m}]"), cells)]
+    if not proven and separator == ";" and "." not in cells:
         return ","
     return proven[0] if len(proven) == 1 else None
 
@@ -139,6 +151,8 @@ def _read(
 ) -> Table:
     data = _utf8(file, source, file.read())
     check_lines(file, data)
+    if separator == " ":
+        data = re.sub(rb"(?m)^ +| +(?= )", b"", data)  # columns are padded to line up
     start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
     for _ in range(header.body):
         start = data.find(b"\n", start) + 1 or len(data)
@@ -156,9 +170,9 @@ def _read(
             truncate_ragged_lines=True,
         )
     table = Table(str(file), frame, np.arange(len(frame)) + header.body + 1, decimal)
-    if (beyond := table.text(str(width)).is_not_null()).any():
+    if (beyond := table.select([str(width)]).filled()).any():
         raise InputError(
-            table.at(int(np.argmax(beyond))),
+            table.at(int(beyond.argmax())),
             f"has more cells than the header's {width}",
             "Name every column. With decimal commas, separate the cells by semicolons or tabs.",
         )

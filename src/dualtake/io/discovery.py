@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from dualtake.errors import InputError
-from dualtake.io.cells import Sheet, Table
+from dualtake.io.cells import Sheet
 from dualtake.io.devices import is_companion
 from dualtake.io.devices.e4 import is_e4
 from dualtake.io.files import File, has_data_suffix, is_litter, may_be_data, reading
@@ -158,13 +160,21 @@ def _partition(sheet: Sheet, columns: dict[str, str]) -> Iterator[tuple[Fields, 
     table = sheet.read([column for column in dict.fromkeys(sheet.columns) if column])
     filled = table.filled()
     table = table if filled.all() else table.keep(filled)
-    keys = pl.DataFrame({key: table.text(column) for key, column in columns.items()})
+    if not len(table):
+        return
+    # Names are tidied once for each run of rows, which is far quicker than for each row.
+    with reading(sheet.place, "a table"):
+        raw = table.select(list(dict.fromkeys(columns.values()))).frame.to_struct()
+        lengths = raw.rle().struct.field("len").to_numpy().astype(np.int64)
+    runs = table.keep(np.cumsum(lengths) - lengths)
+    keys = pl.DataFrame({key: runs.text(c).str.normalize("NFC") for key, c in columns.items()})
     for key, column in columns.items():
-        table.refuse(column, keys[key].is_null(), f"names no {key}", "Fill it in on every row.")
-    groups = keys.with_row_index("row").group_by(*columns, maintain_order=True).agg("row")
-    for fields, rows in zip(groups.drop("row").iter_rows(named=True), groups["row"], strict=True):
-        yield fields, _with_rows(sheet, table.keep(rows.to_numpy().astype(np.int64)))
-
-
-def _with_rows(sheet: Sheet, table: Table) -> Sheet:
-    return Sheet(sheet.place, sheet.columns, table.select, sheet.units)
+        runs.refuse(column, keys[key].is_null(), f"names no {key}", "Fill it in on every row.")
+    owners = np.repeat(keys.to_struct().rank("dense").to_numpy(), lengths)
+    if (owners[1:] < owners[:-1]).any():
+        table = table.keep(np.argsort(owners, kind="stable"))
+    stops = np.cumsum(np.bincount(owners)).tolist()
+    drives = keys.unique().sort(*columns).iter_rows(named=True)
+    for fields, (first, stop) in zip(drives, pairwise(stops), strict=True):
+        rows = replace(table, frame=table.frame[first:stop], lines=table.lines[first:stop])
+        yield fields, replace(sheet, read=rows.select)

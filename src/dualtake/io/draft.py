@@ -15,7 +15,7 @@ from dualtake.io.guesses import generalise, guess_direction, literal
 from dualtake.io.patterns import KEYS, compile_pattern, match
 from dualtake.io.schema import DEVICES, NATIVE, TAKEOVERS
 from dualtake.io.streams import Stream
-from dualtake.io.survey import Kind, find_layout, main_kind, survey
+from dualtake.io.survey import FACTS, Kind, find_layout, main_kind, survey
 
 _INTRODUCTION = (
     "# How DualTake reads this study. docs/formats.md explains every key.",
@@ -42,10 +42,13 @@ def quote(value: object) -> str:
 def draft_study(root: Path) -> str:
     paths = list(walk(root))
     kinds, unreadable = survey(root, paths)
+    facts = [kind.paths[0] for kind in kinds if kind.device == FACTS]
+    kinds = [kind for kind in kinds if kind.device != FACTS]
     if not kinds and not unreadable:
         raise InputError(root, "holds no recordings", "Give the folder that holds the exports.")
     lines = [*_INTRODUCTION]
     lines += [f"# TODO: {quote(str(error).removeprefix(str(root))[1:])}" for error in unreadable]
+    lines += [f"drives_file = {quote(path)}  # CHECK" for path in facts]
     if kinds:
         lines += _Draft(root, kinds, [p for p in paths if p.lower().endswith(".dbc")]).lines()
     return "\n".join([*lines, *_DRIVES, ""])
@@ -72,7 +75,8 @@ class _Draft:
         self.drives = [f for p in paths if self.layout and (f := match(self.layout, p))]
 
     def lines(self) -> Iterator[str]:
-        names, sections = [], []
+        names: list[str] = []
+        sections = []
         for kind in self.kinds:
             name = self._name(kind, names)
             body = list(self._keys(kind))
@@ -97,12 +101,6 @@ class _Draft:
         if "{mobility}" not in (self.layout or "") and not in_table:
             yield 'mobility = "car"  # CHECK: the files do not name it'
         yield '# timezone = "Europe/Berlin"  # for dates that state none'
-        declared = [kind.first.declared.source for kind in self.kinds if kind.first.declared]
-        if areas := [
-            name for source in declared for name in source.get("gaze", {}).get("areas", ())
-        ]:
-            classes = {name.casefold(): name for name in (*areas, "other")}
-            yield f"gaze_classes = {quote(list(classes.values()))}  # CHECK: the areas of interest"
 
     def _preferences(self, names: Sequence[str]) -> Iterator[str]:
         ranked = sorted(zip(names, self.kinds, strict=True), key=lambda n: n[0] in _WORST_LAST)
@@ -138,7 +136,7 @@ class _Draft:
             elif "size" not in gaze and "x" in gaze:
                 yield "# gaze.size = [1920, 1080]  # TODO: the scene's frame in pixels"
             if declared.own_clock and len(self.kinds) > 1:
-                yield "# offset = 0  # TODO: the time of its zero on the other files' clock"
+                yield from _own_clock_keys(sheet)
         elif sheet:
             yield from _table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
         elif device == "can":
@@ -165,6 +163,15 @@ def _usable(pattern: str, path: str) -> str:
         return pattern if compile_pattern(pattern).match(path) else literal(path)
     except ValueError:
         return literal(path)
+
+
+def _own_clock_keys(sheet: Sheet | None) -> Iterator[str]:
+    start = ["Recording date UTC", "Recording start time UTC"]
+    if sheet and all(map(sheet.find, start)):
+        yield f"date = {quote(start)}  # CHECK: this puts it on Unix time"
+        yield 'timezone = "UTC"'
+    else:
+        yield "# offset = 0  # TODO: the time of its zero on the other files' clock"
 
 
 def _table_keys(kind: Kind, sheet: Sheet, keyed: bool) -> Iterator[str]:

@@ -36,6 +36,10 @@ def may_be_data(name: str) -> bool:
     return bool(re.search(r"\.(txt|log|dat|json)$|^[^.]+$", name, re.IGNORECASE))
 
 
+def _allowance(packed: int) -> int:
+    return max(FREE_EXPANSION, MAX_EXPANSION * packed)
+
+
 @contextmanager
 def reading(place: object, what: str) -> Iterator[None]:
     """Libraries meet a damaged file with errors of every kind. Turn them into ours."""
@@ -73,6 +77,10 @@ class File:
             )
         with self._open() as (_, stream):
             return stream.read(MAX_LINE_BYTES + 1)
+
+    @property
+    def most_unpacked(self) -> int:
+        return _allowance(self.path.stat().st_size)
 
     def read(self) -> bytes:
         if len(self.head) <= MAX_LINE_BYTES:
@@ -116,7 +124,7 @@ class File:
             yield packed, stack.enter_context(gzip.open(packed)) if zipped else packed
 
     def _limit(self, unpacked: int, packed: int) -> None:
-        if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        if unpacked > _allowance(packed):
             raise InputError(
                 self,
                 f"unpacks to more than {MAX_EXPANSION} times its size",

@@ -87,7 +87,7 @@ class Video:
         try:
             with self._open() as container:
                 for index, frame in enumerate(container.decode(video=0)):
-                    time = index / self.rate if frame.pts is None else frame.time
+                    time = index / self.rate if frame.time is None else frame.time
                     first = time if first is None else first
                     place = f"{self._path}, frame {index}"
                     yield Frame(time - first, place, partial(self._unpack, frame))

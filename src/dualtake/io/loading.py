@@ -8,13 +8,13 @@ import numpy as np
 from dualtake.channels import CONDITIONS
 from dualtake.drive import Drive, Problem, Series
 from dualtake.errors import InputError
+from dualtake.io.areas import match_classes
 from dualtake.io.clocks import check_clocks, describe, synchronise
 from dualtake.io.columns import TAKEOVER_STEP
 from dualtake.io.files import EXCLUDE
 from dualtake.io.layout import Key
 from dualtake.io.masks import gaze_objects
-from dualtake.io.merging import merge, renumber
-from dualtake.io.names import simplify
+from dualtake.io.merging import merge
 from dualtake.io.patterns import KEYS
 from dualtake.io.readers import Part, read_part
 from dualtake.io.schema import PLAIN, TAKEOVERS, DriveEntry, StudyFile
@@ -127,7 +127,7 @@ class Plan:
         if self.config.masks and {"gaze_x", "gaze_y"} <= set(channels) and not self.facts.baseline:
             self._add_objects(whole, streams, extent[0])
         if "gaze_object" in channels:
-            _match_classes(whole, self.config.gaze_classes)
+            match_classes(whole, self.config)
 
     def _add_objects(self, whole: Stream, streams: list[Stream], start: float) -> None:
         masks = self.config.masks
@@ -159,14 +159,3 @@ def _check_takeovers(stream: Stream, start: float, end: float) -> None:
             f"has a takeover at {outside[0]:.1f} s, outside its drive ({start:.1f} to {end:.1f} s)",
             "Put the times on the drive's clock, or give [takeovers] a `time_unit` or `offset`.",
         )
-
-
-def _match_classes(whole: Stream, classes: tuple[str, ...]) -> None:
-    """However an object is spelled, it is one object, under the study's name for it."""
-    objects = whole.channels["gaze_object"]
-    spellings = {simplify(name) or name: name for name in reversed((*classes, *objects.names))}
-    objects = objects._replace(names=tuple(spellings[simplify(n) or n] for n in objects.names))
-    objects = whole.channels["gaze_object"] = renumber(objects, tuple(dict.fromkeys(objects.names)))
-    if others := [name for name in objects.names if name not in classes]:
-        cause = f"the gaze objects {', '.join(map(repr, others[:12]))} are not in `gaze_classes`"
-        whole.note("gaze_object", cause, "List them there in study.toml, to tell them apart.")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from dualtake.channels import CHANNELS
+from dualtake.channels import CHANNELS, CONDITIONS
 from dualtake.io.patterns import KEYS
 
 
@@ -44,3 +44,4 @@ def simplify_unit(unit: str) -> str:
 
 
 OUR_COLUMNS = frozenset(simplify(name) for name in ("time", *KEYS, *CHANNELS))
+SAMPLED = frozenset(simplify(name) for name in CHANNELS if name not in CONDITIONS)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dualtake.channels import CONDITIONS
 from dualtake.errors import InputError
 from dualtake.io.cells import Sheet
 from dualtake.io.columns import DEVICE_JITTER, read_stream, read_takeovers
@@ -12,8 +11,7 @@ from dualtake.io.config import validate
 from dualtake.io.devices import DECLARATIONS, READERS, is_companion
 from dualtake.io.devices.trackers import Declared
 from dualtake.io.files import File, has_data_suffix, may_be_data
-from dualtake.io.names import OUR_COLUMNS, split_unit
-from dualtake.io.patterns import KEYS
+from dualtake.io.names import SAMPLED, split_unit
 from dualtake.io.schema import PLAIN, TAKEOVERS, Source, StudyFile
 from dualtake.io.streams import Request, Stream
 from dualtake.io.tables import open_table
@@ -102,7 +100,7 @@ def sensor_columns(file: File) -> set[str]:
 
 
 def _sampled(sheet: Sheet) -> set[str]:
-    return {split_unit(column)[0] for column in sheet.columns} & OUR_COLUMNS - {*KEYS, *CONDITIONS}
+    return {split_unit(column)[0] for column in sheet.columns} & {"time", *SAMPLED}
 
 
 def read_part(part: Part, config: StudyFile, root: Path) -> Iterator[Stream | InputError]:
@@ -134,7 +132,7 @@ def _read(part: Part, file: File | None, config: StudyFile, root: Path) -> list[
     elif name == TAKEOVERS:
         streams = [read_takeovers(sheet, source)]
     elif declared:
-        streams = [_read_declared(sheet, declared, source)]
+        streams = _read_declared(sheet, declared, source)
     else:
         streams = [read_stream(sheet, source, config.channels)]
     for stream in streams:
@@ -143,16 +141,19 @@ def _read(part: Part, file: File | None, config: StudyFile, root: Path) -> list[
     return streams
 
 
-def _read_declared(sheet: Sheet, declared: Declared, own: Source) -> Stream:
+def _read_declared(sheet: Sheet, declared: Declared, own: Source) -> list[Stream]:
     """The user's keys override the device's, down to single keys of a channel or of gaze."""
     keys = _overlay(declared.source, own.model_dump(exclude_unset=True))
-    stream = read_stream(sheet, validate(Source, keys, sheet.place), jitter=DEVICE_JITTER)
-    if not own.time and declared.shift:
-        stream.move(declared.shift)
-        stream.clock = "unix"
-    elif not own.time and declared.own_clock:
-        stream.clock = "own"
-    return stream
+    streams = []
+    for sensor in (keys, *(keys | other for other in declared.others)):
+        stream = read_stream(sheet, validate(Source, sensor, sheet.place), jitter=DEVICE_JITTER)
+        if declared.shift and not (own.time or own.date):
+            stream.move(declared.shift)
+            stream.clock = "unix"
+        elif declared.own_clock and not (own.time or own.date):
+            stream.clock = "own"
+        streams.append(stream)
+    return streams
 
 
 def _overlay(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -154,6 +154,7 @@ class Source(Section):
     rows: Rules = {}
 
     time: str | None = None
+    date: Annotated[Some[str], Field(max_length=2)] = ()
     time_unit: Literal["s", "ms", "us", "100ns", "ns", "min", "h", "days"] | None = None
     time_format: str | None = None
     timezone: Zone | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dualtake.drive import Problem, Recording
 from dualtake.errors import InputError
+from dualtake.io.areas import with_areas
 from dualtake.io.config import NAME, find_config, read_config, settings_of, validate
 from dualtake.io.discovery import Fields, Found, find_files, split_by_keys, walk
 from dualtake.io.files import EXCLUDE, File, has_data_suffix
@@ -100,6 +101,7 @@ class _Opening:
             self.faults += layout.unused
         if self.faults and not (self.lenient and layout.parts):
             raise as_error(self.place, self.faults)
+        self.config = with_areas(self.config, [part for part, _ in found])
         config = self.config.model_copy(update={"drives": ()})
         if not any(part.source == TAKEOVERS for part, _ in found):
             config = config.model_copy(update={"takeovers": None})

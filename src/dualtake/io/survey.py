@@ -1,10 +1,11 @@
 """The kinds of file that a folder holds, for `init`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dualtake.channels import CHANNELS, INPUTS
+from dualtake.channels import CHANNELS, CONDITIONS, INPUTS
 from dualtake.errors import InputError
 from dualtake.io.columns import column_map
 from dualtake.io.discovery import find_files
@@ -12,8 +13,9 @@ from dualtake.io.files import File
 from dualtake.io.guesses import guess_columns, guess_layout
 from dualtake.io.names import simplify, split_unit
 from dualtake.io.readers import Identity, identify, unpack
-from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
+from dualtake.io.schema import PLAIN, TAKEOVERS, DriveEntry, StudyFile
 
+FACTS = "facts"  # the kind of a table that describes the drives
 _WRISTBANDS = {"e4": ("eda", "ppg", "hr", "ibi"), "embraceplus": ("eda", "ppg", "ibi")}
 
 
@@ -73,9 +75,17 @@ def _kind(identity: Identity, name: str) -> Kind:
     plain = Counter(split_unit(column)[0] for column in sheet.columns)
     guessed = {n: c for n, c in guess_columns(sheet.columns).items() if plain[simplify(n)] != 1}
     kind = Kind(identity, named=named, guessed=guessed)
+    timeless = not (sheet.find("time") or "time" in guessed or kind.channels - {*CONDITIONS})
     if "takeover" in name.lower() and not kind.channels:
         kind.first = identity._replace(device=TAKEOVERS)
+    elif timeless and sheet.find("drive") and _are_facts(sheet.columns):
+        return Kind(identity._replace(device=FACTS))
     return kind
+
+
+def _are_facts(columns: Sequence[str]) -> bool:
+    keys = {simplify(column.partition(".")[0]) for column in columns if column}
+    return keys <= DriveEntry.model_fields.keys()
 
 
 def main_kind(kinds: list[Kind]) -> Kind:

@@ -22,8 +22,9 @@ def open_table(file: File, source: Source) -> Sheet:
     name = file.name.lower()
     if file.head.startswith(b"PAR1") or name.endswith(".parquet"):
         with reading(file, "Parquet"):
-            columns = tuple(_scan(file).collect_schema())
-        return Sheet(str(file), columns, partial(_read_parquet, file, columns))
+            scan = pl.scan_parquet(file.read())
+            columns = tuple(scan.collect_schema())
+        return Sheet(str(file), columns, partial(_read_parquet, file, scan, columns))
     if name.endswith((".xlsx", ".xlsm")):
         return _open_workbook(file, source)
     if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', file.head):
@@ -50,15 +51,16 @@ def _from_pandas(name: str, cells: Any) -> pl.Series:
     return pl.Series(name, text.tolist(), dtype=pl.String)
 
 
-def _scan(file: File) -> pl.LazyFrame:
-    return pl.scan_parquet(file.read(), n_rows=MAX_TABLE_ROWS + 1)
-
-
-def _read_parquet(file: File, header: Sequence[str], columns: Sequence[str]) -> Table:
+def _read_parquet(
+    file: File, scan: pl.LazyFrame, header: Sequence[str], columns: Sequence[str]
+) -> Table:
     with reading(file, "Parquet"):
-        frame = _scan(file).select(pl.nth([header.index(c) for c in columns])).collect()
-    if len(frame) > MAX_TABLE_ROWS:
-        raise InputError(file, f"has more than {MAX_TABLE_ROWS:,} rows", "Split it by drive.")
+        # A column of one value packs into almost nothing, however long it is.
+        most = min(file.most_unpacked // (8 * len(columns)), MAX_TABLE_ROWS)
+        frame = scan.head(most + 1).select(pl.nth([header.index(c) for c in columns])).collect()
+    if len(frame) > most:
+        cause = f"has more than {most:,} rows, the most for a file of its size"
+        raise InputError(file, cause, "Split it by drive.")
     return Table(str(file), frame, np.arange(1, len(frame) + 1), None, "row")
 
 

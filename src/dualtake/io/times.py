@@ -1,6 +1,7 @@
 """A column of times, in any unit or spelling, as seconds."""
 
 import re
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -44,13 +45,22 @@ def read_times(
         times = Times(cells.dt.total_nanoseconds().to_numpy() / 1e9, "relative")
     elif cells.dtype == pl.Datetime:
         times = _from_dates(table, column, cells, zone)
-    elif spelling or (not cells.dtype.is_numeric() and ":" in _first(table, column)):
+    elif spelling or (not cells.dtype.is_numeric() and ":" in table.first(column)):
         times = _from_text(table, column, spelling, zone)
     else:
         times = _from_counts(table, column, simplify_unit(unit), zone)
     fix = "Give the row a time, or delete it."
     table.refuse(column, ~(np.abs(times.seconds) < 1e12), "is no time", fix)
     return times
+
+
+def read_dates(table: Table, columns: list[str], spelling: str | None, zone: str | None) -> Times:
+    """Each row's moment, from a column of dates and perhaps one of times of day."""
+    cells = pl.DataFrame([table.text(column) for column in columns])
+    text = cells.select(pl.concat_str(pl.all(), separator=" ")).to_series()
+    if ":" not in table.first(columns[-1]):
+        text, spelling = text + " 00:00", spelling and f"{spelling} %H:%M"
+    return _from_text(replace(table, frame=text.to_frame()), text.name, spelling, zone)
 
 
 def read_moment(place: object, moment: object, zone: str | None = None) -> tuple[float, str]:
@@ -72,11 +82,6 @@ def from_local(seconds: Floats, zone: str | None) -> Times:
         shift = (first.dt.epoch("ms") - zoned.dt.epoch("ms")).to_numpy()[0] / 1e3
         return Times(seconds - shift, "unix")
     return Times(seconds, "local")
-
-
-def _first(table: Table, column: str) -> str:
-    text = table.keep(np.arange(min(len(table), 10))).text(column).drop_nulls()
-    return str(text[0]) if len(text) else ""
 
 
 def _from_counts(table: Table, column: str, unit: str, zone: str | None) -> Times:
@@ -116,7 +121,7 @@ def _from_text(table: Table, column: str, spelling: str | None, zone: str | None
             text, spelling = "1970-01-01 " + text, f"%Y-%m-%d {spelling}"
             return Times(_from_dates(table, column, _parse(text, spelling), None)[0], "relative")
         return _from_dates(table, column, _parse(text, spelling), zone)
-    first = _first(table, column)
+    first = table.first(column)
     if re.fullmatch(r"\d+:\d\d([.,]\d*)?", first):
         raise InputError(
             f"{table.at(0)}, column {column!r}",

@@ -28,20 +28,27 @@ DECLARATIONS: dict[str, Declaration] = {
     "pupil_cloud": trackers.declare_pupil_cloud,
     "varjo": trackers.declare_varjo,
 }
-_COMPANIONS = {
-    "gaze.csv": r"(blinks|events|fixations|saccades|imu|world_timestamps|3d_eye_states|labels"
-    r"|template|worn|export_info)\.csv",
-    "gaze_positions.csv": r"(blinks|blink_detection_report|annotations|fixations|fixation_report"
-    r"|export_info|pupil_positions|(world|eye\d)_timestamps|head_pose_tracker_\w+)\.csv",
-    "gazedata.gz": r"(imu|event)data\.gz",
-}
+_PUPIL = (
+    r"(blinks|events|annotations|fixations|saccades|imu(_data)?|3d_eye_states|labels|template|worn"
+    r"|export_info|pupil_positions|(world|eye\d)_timestamps|\w+_report|head_pose_tracker_\w+)\.csv"
+)
+_SURFACES = r"(surf(ace)?_\w.*|\w+_on_surface_.*|marker_detections)\.csv"
+# A device's main file, how many folders higher it lies, and the names of those that go with it.
+_COMPANIONS = (
+    ("gaze.csv", 0, _PUPIL),
+    ("gaze_positions.csv", 0, _PUPIL),
+    ("gaze_positions.csv", 1, _SURFACES),
+    ("info.player.json", 0, r"(user_)?info(\.old_style)?\.csv"),
+    ("enrichment_info.txt", 0, r"sections\.csv"),
+    ("gazedata.gz", 0, r"(imu|event)data\.gz"),
+)
 
 
 def is_companion(file: File) -> bool:
     """Whether a device writes this file beside its samples."""
     return any(
-        re.fullmatch(names, file.name) and (main := file.beside(name)) and _is_export(main)
-        for name, names in _COMPANIONS.items()
+        re.fullmatch(names, file.name) and (main := file.beside(name, up)) and _is_export(main)
+        for name, up, names in _COMPANIONS
     )
 
 

@@ -66,13 +66,14 @@ def read_can_log(file: File, request: Request) -> list[Stream]:
 def load_dbc(file: File) -> Any:
     try:
         import cantools
+        from cantools.database.errors import UnsupportedDatabaseFormatError
     except ImportError as error:
         raise missing_extra(str(file), "devices") from error
     # Names are ASCII, and Latin-1 reads any byte. A UTF-8 degree sign keeps a leading "Â".
     text = file.read().decode("latin-1").replace("Â°", "°").removeprefix("ï»¿")
     try:
         return cantools.database.load_string(text, "dbc", strict=False)
-    except cantools.database.UnsupportedDatabaseFormatError as error:
+    except UnsupportedDatabaseFormatError as error:
         fix = "Correct that line or the one before it, which often lacks its closing `;`."
         raise InputError(file, f"is no valid DBC ({str(error)[:200]})", fix) from error
 

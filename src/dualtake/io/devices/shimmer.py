@@ -16,6 +16,7 @@ _SIGNALS = {
     "hr": [(r"(ECG|PPG)_?to_?HR\w*_CAL", "bpm")],
     "ibi": [(r"IBI\w*_CAL", "ms")],
 }
+_FILTERED = "(_(LP|HP|BS|BP)F)+_CAL"
 
 
 def declare_shimmer(sheet: Sheet, file: File | None) -> Declared | None:
@@ -25,7 +26,11 @@ def declare_shimmer(sheet: Sheet, file: File | None) -> Declared | None:
     channels: dict[str, dict[str, Any]] = {}
     for channel, signals in _SIGNALS.items():
         for signal, usual in signals:
-            if channel not in channels and (column := first_column(sheet, f"(.*_)?{signal}")):
+            # Consensys marks a signal that it has filtered, as in GSR_Skin_Conductance_LPF_CAL.
+            column = first_column(
+                sheet, f"(.*_)?{signal}", f"(.*_)?{signal.replace('_CAL', _FILTERED)}"
+            )
+            if column and channel not in channels:
                 unit = sheet.unit(column)
                 unit = unit if unit and units.is_known(channel, unit) else usual
                 missing = [] if channel in ("ppg", "ecg") else [-1]

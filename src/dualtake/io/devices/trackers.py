@@ -15,11 +15,15 @@ _PIXELS = r"( [\[(][A-Z]* ?px[\])])?"
 
 
 class Declared(NamedTuple):
-    """`shift` moves the export's times to Unix time. An `own_clock` starts with the recording."""
+    """`shift` moves the export's times to Unix time. An `own_clock` starts with the recording.
+
+    `others` are the keys that differ for each further sensor with rows in the same table.
+    """
 
     source: dict[str, Any]
     shift: float = 0.0
     own_clock: bool = False
+    others: tuple[dict[str, Any], ...] = ()
 
 
 def first_column(sheet: Sheet, *patterns: str) -> str | None:
@@ -38,8 +42,9 @@ def declare_tobii(sheet: Sheet, file: File | None) -> Declared | None:
     elif sheet.find("Event"):
         source["rows"] = {"Event": ""}
     gaze = _tobii_position(sheet)
+    # A screen's resolution, or for glasses the size of the scene video.
     sizes = [
-        first_column(sheet, f"Recording (resolution|media) {side}{_PIXELS}")
+        first_column(sheet, *(f"Recording {of} {side}{_PIXELS}" for of in ("resolution", "media")))
         for side in ("width", "height")
     ]
     table = sheet.read([time, *filter(None, sizes)])
@@ -51,10 +56,28 @@ def declare_tobii(sheet: Sheet, file: File | None) -> Declared | None:
         found = [np.unique(table.numbers(column)) for column in filter(None, sizes)]
         if len(size := [float(s[0]) for s in found if np.count_nonzero(s > 0) == 1]) == 2:
             gaze["size"] = size
+    if areas := tobii_areas(sheet):
+        gaze["areas"] = areas
+    source |= {"gaze": gaze} if gaze else {}
+    return Declared(source, own_clock=True, others=_tobii_skin(sheet))
+
+
+def tobii_areas(sheet: Sheet) -> dict[str, list[str]]:
+    """Each area of interest, with its column for each stimulus."""
+    areas: dict[str, list[str]] = {}
     for column in sheet.columns:
         if area := re.fullmatch(r"AOI hit \[(?:.* - )?(.+)\]", column, re.IGNORECASE):
-            gaze.setdefault("areas", {}).setdefault(area[1], []).append(column)
-    return Declared(source | ({"gaze": gaze} if gaze else {}), own_clock=True)
+            areas.setdefault(area[1], []).append(column)
+    return areas
+
+
+def _tobii_skin(sheet: Sheet) -> tuple[dict[str, Any], ...]:
+    """Pro Lab can record a Shimmer beside the tracker. Without one, it exports an empty column."""
+    column = first_column(sheet, r"Galvanic skin response \(GSR\).*")
+    if not column or np.isnan(sheet.read([column]).numbers(column)).all():
+        return ()
+    skin = {"eda": {"column": column, "unit": "uS"}}
+    return ({"rows": {column: {"min": 0}}, "channels": skin, "gaze": None, "marker": None},)
 
 
 def _tobii_position(sheet: Sheet) -> dict[str, Any]:
@@ -82,7 +105,9 @@ def declare_glasses3(sheet: Sheet, file: File | None) -> Declared | None:
 
 def declare_pupil_core(sheet: Sheet, file: File | None) -> Declared | None:
     time = first_column(sheet, "gaze_timestamp", "timestamp")
-    if not (time and sheet.find("norm_pos_x") and sheet.find("base_data")):
+    # Positions of the pupil in the eye camera have the same columns, but no `base_data`.
+    is_gaze = sheet.find("gaze_timestamp") or sheet.find("base_data")
+    if not (time and is_gaze and sheet.find("norm_pos_x")):
         return None
     gaze = {"x": "norm_pos_x", "y": "norm_pos_y", "size": (1, 1), "origin": "bottom-left"}
     source = {"time": time, "gaze": gaze | {"valid": {"confidence": {"min": 0.6}}}}
@@ -90,10 +115,8 @@ def declare_pupil_core(sheet: Sheet, file: File | None) -> Declared | None:
     if info := file and (file.beside("info.player.json") or file.beside("info.player.json", 2)):
         with reading(info, "a Pupil recording"):
             start = json.loads(info.read())
-            shift = read_moment(info, start["start_time_system_s"] - start["start_time_synced_s"])[
-                0
-            ]
-        return Declared(source, shift)
+            shift = start["start_time_system_s"] - start["start_time_synced_s"]
+        return Declared(source, read_moment(info, shift)[0])
     return Declared(source)
 
 

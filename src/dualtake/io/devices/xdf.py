@@ -15,7 +15,7 @@ from dualtake.errors import InputError, missing_extra, suggest
 from dualtake.io.cells import Sheet
 from dualtake.io.columns import DEVICE_JITTER, column_map, read_stream
 from dualtake.io.files import EXCLUDE, File, reading
-from dualtake.io.names import simplify
+from dualtake.io.names import SAMPLED, simplify
 from dualtake.io.streams import Request, Stream
 
 _TYPES = {"gsr": "eda", "eda": "eda", "ecg": "ecg", "ppg": "ppg", "bvp": "ppg", "hr": "hr"}
@@ -86,7 +86,7 @@ def _child(node: Any, *path: str) -> Any:
 
 
 def _sheet(file: File, stream: dict[str, Any]) -> tuple[str, Sheet]:
-    """Channels without labels are numbered from 1."""
+    """Channels without labels are numbered from 1. A lone one goes by its stream's type."""
     info, samples = stream["info"], stream["time_series"]
     name, count = _child(info, "name") or "", int(_child(info, "channel_count"))
     described = (_child(info, "desc", "channels") or {}).get("channel") or []
@@ -94,8 +94,8 @@ def _sheet(file: File, stream: dict[str, Any]) -> tuple[str, Sheet]:
     for index in range(min(count, len(samples[0]) if len(samples) else max(len(described), 1))):
         about = described[index] if index < len(described) else None
         label = _child(about, "label")
-        if count == 1 and not label:
-            label = _TYPES.get(simplify(_child(info, "type") or ""))
+        if count == 1 and not (label and simplify(label) in SAMPLED):
+            label = _TYPES.get(simplify(_child(info, "type") or ""), label)
         label = label if label and label not in columns else str(index + 1)
         cells = (
             samples[:, index] if isinstance(samples, np.ndarray) else [s[index] for s in samples]
