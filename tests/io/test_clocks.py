@@ -29,6 +29,8 @@ def log(channel, start, seconds=20, marks=()):
         ("13 Jun 2024 12:00:00", "", NOON),
         ("06/01/2024 12:00:00.5", 'time_format = "%m/%d/%Y %H:%M:%S.%f"', NOON - 12 * 86400 + 0.5),
         ("01:00:02.5", "", 3602.5),
+        ("0 days 01:00:02.500000", "", 3602.5),
+        ("1:00:02 PM", "", 46802),
         ("01h02", 'time_format = "%Hh%M"', 3720),
         ("2", "offset = 2024-06-13T12:00:00Z", NOON + 2),
         ("2", "offset = -0.5", 1.5),
@@ -51,6 +53,13 @@ def test_times_in_any_spelling(cell, keys, seconds, write, load):
 def test_unclear_times_are_refused(cell, message, write, refusal):
     files = {"a.csv": f"time,vx\n{cell},1\n", "study.toml": 'timezone = "Europe/Berlin"'}
     assert message in refusal(write(files))
+
+
+def test_a_column_of_dates_carries_times_of_day_past_midnight(write, load):
+    csv = "Day,Time,vx\n06/01/2024,23:59:59.5,1\n06/02/2024,00:00:00,1\n"
+    toml = 'sources.table = { date = "Day", time_format = "%m/%d/%Y", timezone = "UTC" }'
+    time = load(write({"a.csv": csv, "study.toml": toml})).channels["vx"].time
+    assert time.tolist() == [NOON - 11.5 * 86400 - 0.5, NOON - 11.5 * 86400]
 
 
 def test_times_rounded_by_a_spreadsheet_are_refused(write, refusal):

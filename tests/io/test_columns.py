@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import dualtake
+
 
 def table(**columns):
     rows = zip(*np.broadcast_arrays(*columns.values()), strict=True)
@@ -124,3 +126,19 @@ def test_areas_of_interest_become_objects(write, load):
     objects = load(write({"a.csv": csv, "study.toml": toml})).channels["gaze_object"]
     assert objects.names == ("road", "car", "other")
     np.testing.assert_array_equal(objects.values, [0, 1, 2, np.nan])
+
+
+def test_areas_get_features_of_their_own_unless_the_classes_are_listed(write):
+    areas = 'sources.table.gaze.areas = { Road = "r", Mirror = "m" }\n'
+    folder = write({"a.csv": table(time=TIME, r=0, m=1), "study.toml": areas})
+    found = dualtake.features(folder, all_windows=True)
+    assert found.select("gaze_on_road", "gaze_on_Mirror", "gaze_on_other").row(0) == (0, 1, 0)
+    write({"study.toml": areas + 'gaze_classes = ["road", "other"]'})
+    assert dualtake.features(folder, all_windows=True)["gaze_on_other"][0] == 1
+
+
+def test_a_warning_says_when_every_object_counts_as_other(write, load, caplog):
+    load(write({"a.csv": "time,gaze_object\n0,road\n1,Dial\n"}))
+    assert not caplog.text
+    load(write({"a.csv": "time,gaze_object\n0,Windscreen\n1,Dial\n"}))
+    assert "'Dial', 'Windscreen' are none of the study's classes" in caplog.text

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
+import dualtake
 from dualtake.errors import InputError
 from dualtake.io.study import inspect_path, open_study
 
@@ -266,3 +267,15 @@ def test_real_studies_load_without_a_problem(name, count, data, drives):
     found = drives(data / name)
     assert len(found) == count
     assert not any(drive.problems for drive in found.values())
+
+
+def test_an_unknown_setting_suggests_a_setting(write):
+    with pytest.raises(ValueError, match=r"key strde: is unknown\. Did you mean 'stride'"):
+        dualtake.features(write({"a.csv": "time,vx\n0,1\n"}), strde=2)
+
+
+def test_drives_may_take_turns_in_a_long_table(write, drives):
+    rows = "Zoë,car,b,0,1\nAl,car,b,0,2\n Zoe\u0308,car,b,1,3\nAl,car,a,0,4\nAl,car,b,1,5\n"
+    found = drives(write({"all.csv": "participant,mobility,drive,time,vx\n" + rows}))
+    speeds = {key: drive.channels["vx"].values.tolist() for key, drive in found.items()}
+    assert speeds == {"Al/car/a": [4], "Al/car/b": [2, 5], "Zoë/car/b": [1, 3]}

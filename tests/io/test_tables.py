@@ -10,8 +10,6 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from dualtake.io import tables
-
 CLEAN = "time,vx,gaze_object\n0.5,1.25,road\n1.0,,sky\n1.5,-2.5,\n"
 ROWS = [[0.5, 1.25, "road"], [1.0, None, "sky"], [1.5, -2.5, None]]
 FRAME = pl.DataFrame(ROWS, ["time", "vx", "gaze_object"], orient="row")
@@ -49,6 +47,8 @@ SAVED = {
     "words.csv": "Time (s), VX , Gaze Object,\n0.5, 1.25, road,\n1, #N/A, sky,\n1.5, −2.5, NA,\n",
     "units.csv": "time,vx,gaze_object\nms,km/h,\n500,4.5,road\n1000,inf,sky\n1500,-9,\n",
     "quoted.csv": 'time,vx,gaze_object\n"0,5","1,25","road"\n"1","","sky"\n"1,5","-2,5",""\n',
+    "aligned.dat": "  time    vx gaze_object\n   0.5  1.25 road \n     1   nan sky\n   1.5  -2.5\n",
+    "windows.csv": CLEAN.replace(",,", ",-nan(ind),"),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.zip": archive({"a/log.csv": CLEAN, "__MACOSX/a/._log.csv": "x", "readme.txt": "Hi"}),
     "odd [1].parquet": parquet(FRAME),
@@ -91,6 +91,9 @@ def test_data_frames_read_like_files(frame, drives):
         ("time\tvx\n0\t1,234\n", "'1,234' could be a whole number or a fraction"),
         ("time,vx,VX \n0,1,2\n".replace(",vx", ",Vx"), "both stand for 'vx'"),
         ("time,vx,vx\n0,1,2\n", "both stand for 'vx'"),
+        ('time,vx,note\n0,1,"a\n1,1,\n2,1,b"\n', "line 2: opens a quotation"),
+        (("time,vx,note\n" + "0,1,\n" * 100 + "1,1,é").encode("cp1252"), "is not UTF-8 text"),
+        ("time,vx\n45376.60417,1\n45376.60418,1\n45376.60419,1\n", 'dates count "days"'),
         ("time,speed\n0,1\n", "holds no channel"),
         ("time,eda (µS)\n0,1\n".encode("cp1252"), "is not UTF-8 text"),
         (CLEAN.encode("utf-16"), "`encoding`"),
@@ -98,6 +101,12 @@ def test_data_frames_read_like_files(frame, drives):
 )
 def test_a_bad_table_is_refused_with_its_cause(content, message, write, refusal):
     assert message in refusal(write({"p/car/a.csv": content}))
+
+
+@pytest.mark.parametrize("note", ['5" screen', '"two\nlines"', '"a, ""b"""'])
+def test_a_note_costs_no_samples(note, write, load):
+    drive = load(write({"a.csv": f"time,note,vx\n0,{note},1\n1,,2\n2,{note},3\n"}))
+    assert drive.channels["vx"].values.tolist() == [1, 2, 3]
 
 
 def test_the_user_settles_what_a_file_leaves_open(write, load):
@@ -129,21 +138,7 @@ def test_an_empty_row_without_times_is_ambiguous(write, refusal):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.csv.gz", lambda: gzip.compress(b"time,vx\n" + b"0,0\n" * 2**25, 4), "unpacks to more"),
-        ("a.zip", lambda: archive({"a.csv": bytes(2**26 + 1)}), "unpacks to more"),
-        ("a.csv", lambda: "time,vx\n0," + "1" * 2**21, "line 2: is longer than"),
-        ("a.csv", lambda: "time,vx\n0,1\n1,1\n1e8,1\n", "spans 3.17 years"),
-        ("a.csv", lambda: "time,vx\n" + "".join(f"{i}e-6,1\n" for i in range(99)), "a second"),
-        ("a.xlsx", lambda: workbook(A={0: ["time", *"x" * 999], 10**6: [1]}), "stray cells"),
-        ("a.mat", lambda: "MATLAB", "a format that DualTake does not read"),
-    ],
+    ("name", "message"), [("a.mat", "a format that DualTake does not"), ("a.mp4", "or a video")]
 )
-def test_input_past_a_limit_is_refused(name, content, message, write, refusal):
-    assert message in refusal(write({f"p/car/{name}": content()}))
-
-
-def test_parquet_rows_are_limited(write, refusal, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_ROWS", 2)
-    assert "more than 2 rows" in refusal(write({"a.parquet": parquet(FRAME)}))
+def test_what_is_no_table_is_named(name, message, write, refusal):
+    assert message in refusal(write({name: "?"}) / name)

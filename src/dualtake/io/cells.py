@@ -115,7 +115,7 @@ class Table:
             column,
             numbers.is_null() & text.is_not_null(),
             "is no number",
-            "Correct or empty the cell, or give the channel `values` in study.toml.",
+            "Correct it or delete the row. For words, give the channel `values` in study.toml.",
         )
         return numbers
 

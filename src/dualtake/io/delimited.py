@@ -73,23 +73,12 @@ def _are_units(columns: Sequence[str], row: Sequence[str]) -> bool:
     )
 
 
-def check_lines(file: File, data: bytes) -> None:
-    start = 0
-    while len(data) - start > MAX_LINE_BYTES:
-        end = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
-        if end < 0:
-            line = data.count(b"\n", 0, start) + 1
-            cause = f"is longer than {MAX_LINE_BYTES:,} bytes"
-            raise InputError(f"{file}, line {line}", cause, f"Export it again, or {EXCLUDE}.")
-        start = end + 1
-
-
 def open_delimited(file: File, source: Source) -> Sheet:
-    head = _utf8(file, source, file.read() if source.encoding else file.head)
-    check_lines(file, head)
+    whole = source.encoding or b"\n" not in file.head
+    head = _utf8(file, source, file.read_lines() if whole else file.head)
     lines = head.split(b"\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
     if len(head) > MAX_LINE_BYTES:
-        lines = lines[:-1] or lines  # the last one may be cut
+        lines = lines[:-1]  # the last one may be cut
     text = re.sub(r'\A"?sep=.*', "", _decode(file, b"\n".join(lines), "utf-8-sig"))
     if not text.strip():
         raise InputError(file, "is empty", f"Export it again, or {EXCLUDE}.")
@@ -141,6 +130,18 @@ def _decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     return proven[0] if len(proven) == 1 else None
 
 
+def _check_quotes(file: File, data: bytes, separator: str, header: Header) -> None:
+    """A cell may hold a line break. One that holds a whole row has swallowed samples."""
+    lines = pl.Series([data.decode()]).str.split("\n")[0]
+    marks = lines.str.count_matches('"', literal=True).to_numpy()
+    cells = lines.str.count_matches(separator, literal=True).to_numpy() + 1
+    still_open = np.cumsum(marks) % 2 == 1
+    swallowed = still_open[:-1] & (cells[:-1] + cells[1:] >= 2 * len(header.columns))
+    if swallowed.any():
+        place = f"{file}, line {swallowed.argmax() + header.body}"
+        raise InputError(place, "opens a quotation that it does not close", "Delete the mark.")
+
+
 def _read(
     file: File,
     source: Source,
@@ -149,8 +150,9 @@ def _read(
     decimal: str | None,
     columns: Sequence[str],
 ) -> Table:
-    data = _utf8(file, source, file.read())
-    check_lines(file, data)
+    data = _utf8(file, source, file.read_lines())
+    if not data.isascii():
+        _decode(file, data, "utf-8")
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?= )", b"", data)  # columns are padded to line up
     start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
@@ -161,10 +163,15 @@ def _read(
     names = separator.join(map(str, range(width + 1))).encode()
     data = b"".join([names, b"\n", memoryview(data)[start:]])
     wanted = {str(header.columns.index(column)): column for column in columns}
-    with reading(file, "a table of UTF-8 text"):
+    # A quotation mark inside a cell, as in 5" screen, quotes nothing.
+    quoted = b'"' in data and (b'\n"' in data or f'{separator}"'.encode() in data)
+    if quoted:
+        _check_quotes(file, data, separator, header)
+    with reading(file, "a table"):
         frame = pl.read_csv(
             data,
             separator=separator,
+            quote_char='"' if quoted else None,
             columns=[*wanted, str(width)],
             infer_schema=False,
             truncate_ragged_lines=True,

@@ -18,6 +18,7 @@ from dualtake.settings import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE_BYTES
 EXCLUDE = "add it to `exclude` in study.toml"
 _LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX)")
 _DATA = r"csv|tsv|parquet|xls[xm]|jsonl|ndjson|avro|xdf|xdfz|asc|blf|zip|gz"
+_PICTURES = r"png|jpe?g|bmp|tiff?|mp4|mkv|avi|mov"
 _FOREIGN = r"xls|ods|mat|edf|bdf|acq|mf4|mdf|h5|hdf5|tdms|feather|pkl|bag|7z|rar|tar|tgz|bz2|xz"
 
 
@@ -75,6 +76,9 @@ class File:
             raise InputError(
                 self, "is in a format that DualTake does not read", f"Save it as CSV, or {EXCLUDE}."
             )
+        if re.search(rf"\.({_PICTURES})$", self.name, re.IGNORECASE):
+            fix = "Give a table or a device's export. Label masks go under [masks] in study.toml."
+            raise InputError(self, "is a picture or a video", fix)
         with self._open() as (_, stream):
             return stream.read(MAX_LINE_BYTES + 1)
 
@@ -83,17 +87,22 @@ class File:
         return _allowance(self.path.stat().st_size)
 
     def read(self) -> bytes:
-        if len(self.head) <= MAX_LINE_BYTES:
-            return self.head
-        with self._open() as (packed, stream):
-            if stream is packed:
-                return stream.read()
-            chunks, size = [], 0
-            while chunk := stream.read(2**22):
-                chunks.append(chunk)
-                size += len(chunk)
-                self._limit(size, packed.tell())
-            return b"".join(chunks)
+        return b"".join(self._chunks())
+
+    def read_lines(self) -> bytes:
+        """As `read`, but it stops at a line that is too long, before that fills the memory."""
+        chunks: list[bytes] = []
+        unended = 0
+        for chunk in self._chunks():
+            ends = [at for mark in (b"\n", b"\r") if (at := chunk.find(mark)) >= 0]
+            if unended + min(ends, default=len(chunk)) > MAX_LINE_BYTES:
+                line = sum(earlier.count(b"\n") for earlier in chunks) + 1
+                cause = f"is longer than {MAX_LINE_BYTES:,} bytes"
+                raise InputError(f"{self}, line {line}", cause, f"Export it again, or {EXCLUDE}.")
+            last = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            unended = len(chunk) - last - 1 if ends else unended + len(chunk)
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     def members(self) -> list["File"]:
         """The files in this zip archive."""
@@ -111,6 +120,15 @@ class File:
             return other if other in File(self.path).members() else None
         path = self.path.absolute().parent.joinpath(*[".."] * up, name)
         return File(path) if path.is_file() else None
+
+    def _chunks(self) -> Iterator[bytes]:
+        if len(self.head) <= MAX_LINE_BYTES:
+            yield self.head
+            return
+        with self._open() as (packed, stream):
+            while chunk := stream.read(MAX_LINE_BYTES):
+                self._limit(stream.tell(), packed.tell())
+                yield chunk
 
     @contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes] | gzip.GzipFile]]:

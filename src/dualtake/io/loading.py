@@ -115,8 +115,8 @@ class Plan:
         if extent[1] - extent[0] > MAX_DRIVE_SECONDS and not whole.faults:
             whole.fault(
                 None,
-                f"spans {describe(extent[1] - extent[0])}, more than the "
-                f"{MAX_DRIVE_SECONDS / 3600:.0f} h that a drive may",
+                f"spans {describe(extent[1] - extent[0])}, from {extent[0]:.1f} to {extent[1]:.1f} "
+                f"s, more than the {MAX_DRIVE_SECONDS / 3600:.0f} h that a drive may",
                 "Look for a stray timestamp, or state the `time_unit` in study.toml.",
             )
         for name in CONDITIONS:

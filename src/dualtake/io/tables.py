@@ -1,6 +1,7 @@
 """One reader for every kind of table: delimited text, Parquet, workbooks, JSON, data frames."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import polars as pl
 
 from dualtake.errors import InputError, suggest
 from dualtake.io.cells import Sheet, Table
-from dualtake.io.delimited import SEARCHED_ROWS, check_lines, find_header, open_delimited
+from dualtake.io.delimited import SEARCHED_ROWS, find_header, open_delimited
 from dualtake.io.files import File, reading
 from dualtake.io.schema import Source
 from dualtake.settings import MAX_TABLE_ROWS
@@ -65,13 +66,10 @@ def _read_parquet(
 
 
 def _open_json(file: File) -> Sheet:
-    data = file.read().removeprefix(b"\xef\xbb\xbf").lstrip()
+    is_array = file.head.removeprefix(BOM_UTF8).lstrip().startswith(b"[")
+    data = (file.read() if is_array else file.read_lines()).removeprefix(BOM_UTF8).lstrip()
     with reading(file, "JSON"):
-        if data.startswith(b"["):
-            frame = pl.read_json(data, infer_schema_length=None)
-        else:
-            check_lines(file, data)
-            frame = pl.read_ndjson(data, infer_schema_length=None)
+        frame = (pl.read_json if is_array else pl.read_ndjson)(data, infer_schema_length=None)
         flat = pl.DataFrame([part for cells in frame for part in _flatten(cells)])
     return Sheet.of_frame(str(file), flat)
 

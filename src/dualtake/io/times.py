@@ -19,7 +19,7 @@ TIME_UNITS_SLOW = {"min": 60.0, "h": 3600.0, "days": 86400.0}
 _YEAR_1, _YEAR_1900 = -62_135_596_800, -2_209_161_600
 _UNIX = (9e8, 4e9)  # 1998 to 2096
 
-_OF_DAY = "%H:%M:%S%.f"
+_OF_DAY, _OF_HALF_DAY = "%H:%M:%S%.f", "%I:%M:%S%.f %p"
 _YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%d.%m.%Y")
 _YEAR_LAST = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
 _STATE_FORMAT = 'Give its source a `time_format` such as "%d/%m/%Y %H:%M:%S%.f" in study.toml.'
@@ -128,17 +128,19 @@ def _from_text(table: Table, column: str, spelling: str | None, zone: str | None
             f"{first!r} has lost its date and hour, as times do when a spreadsheet saves the file",
             "That cannot be undone: export the recording again.",
         )
-    if re.fullmatch(r"\d+:\d\d:\d\d([.,]\d*)?", first):
-        parts = text.str.extract_groups(r"^(\d+):(\d\d):(\d\d(?:\.\d*)?)$").struct.unnest()
-        seconds = parts.cast(pl.Float64, strict=False).to_numpy() @ [3600.0, 60.0, 1.0]
-        return Times(seconds, "relative")
+    if re.fullmatch(r"(0 days )?\d+:\d\d:\d\d([.,]\d*)?", first):
+        parts = text.str.extract_groups(r"^(?:0 days )?(\d+):(\d\d):(\d\d(?:\.\d*)?)$")
+        counts = parts.struct.unnest().cast(pl.Float64, strict=False).to_numpy()
+        return Times(counts @ [3600.0, 60.0, 1.0], "relative")
+    if re.fullmatch(r"[\d:.,]+ [AP]M", first, re.IGNORECASE):
+        return _from_text(table, column, _OF_HALF_DAY, zone)
     text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?(UTC|GMT)$", "Z")
     return _from_dates(table, column, _guess_dates(table, column, text), zone)
 
 
 def _guess_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
     first = text.drop_nulls().head(1)
-    of_day = [_OF_DAY, f"{_OF_DAY}%#z", "%I:%M:%S%.f %p", "%H:%M"]
+    of_day = [_OF_DAY, f"{_OF_DAY}%#z", _OF_HALF_DAY, "%H:%M"]
     dates = _YEAR_FIRST + _YEAR_LAST if first.str.contains(r"\b\d{4}[-/ ]").any() else ()
     spellings = [f"{date} {time}" for date in dates for time in of_day]
     readings = [_parse(text, s) for s in spellings if not _parse(first, s).has_nulls()]

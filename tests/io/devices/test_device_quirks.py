@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+import dualtake
+
 NOON = 1718280000
 DBC = """VERSION ""
 BO_ 256 MOTION: 1 XXX
@@ -43,6 +45,15 @@ def test_shimmer_with_dates_resistance_and_derived_signals(write, load):
         np.testing.assert_allclose(drive.channels[name][:2], [[NOON, NOON], values], rtol=1e-12)
 
 
+def test_shimmer_synchronised_filtered_and_saturated(write):
+    header = "S_TimestampSync_Unix_CAL\tS_GSR_Skin_Conductance_LPF_CAL\tS_PPG_A13_CAL\nms\tuS\tmV\n"
+    pulse = np.clip(1500 + 2500 * np.sin(np.arange(1000) / 16), 0, 3000)
+    rows = "".join(f"{NOON * 1000 + 10 * i}\t2\t{value}\n" for i, value in enumerate(pulse))
+    eda, ppg = dualtake.check(write({"a.csv": header + rows})).to_dict()["channels"]
+    assert (eda["start"], eda["mean"]) == (NOON, pytest.approx(2))
+    assert ppg["saturated"] > 5
+
+
 def test_shimmer_saved_by_a_spreadsheet_is_lost(write, refusal):
     assert "cannot be undone" in refusal(write({"a.csv": SHIMMER + "51:15.3,500,-1,-1,0,\n"}))
 
@@ -68,12 +79,26 @@ def test_tobii_in_microseconds_with_other_rows_and_several_recordings(units, wri
         assert objects.names[0] == "road"
 
 
+def test_init_puts_tobii_and_its_skin_sensor_on_unix_time(write, load):
+    text = "Recording timestamp|Sensor|Recording date UTC|Recording start time UTC|"
+    text += "Gaze point X (MCSnorm)|Gaze point Y (MCSnorm)|Galvanic skin response (GSR)\n"
+    for row in ("0|GSR|{}|||2,125", "8000|Eye Tracker|{}|0,5|0,25|", "250000|GSR|{}|||2,25"):
+        text += row.format("13.06.2024|12:00:00.500") + "\n"
+    files = {"gaze.tsv": text.replace("|", "\t"), "car.csv": f"time,vx\n{NOON},1\n{NOON + 1},1"}
+    dualtake.init(folder := write(files))
+    channels = load(folder).channels
+    np.testing.assert_array_equal(channels["eda"][:2], [[NOON + 0.5, NOON + 0.75], [2.125, 2.25]])
+    np.testing.assert_array_equal(channels["gaze_y"][:2], [[NOON + 0.508], [0.25]])
+
+
 def test_pupil_core_finds_unix_time_and_holds_small_steps_back(write, load):
     gaze = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y,base_data\n"
     gaze += "11.5,1,0.2,0.1,\n11.498,0.5,0.2,0.1,\n"
     info = json.dumps({"start_time_system_s": NOON, "start_time_synced_s": 10})
     files = {"rec/exports/000/gaze_positions.csv": gaze, "rec/info.player.json": info}
-    y = load(write(files | {"rec/exports/000/export_info.csv": "key,value\n"})).channels["gaze_y"]
+    others = ("user_info", "exports/000/export_info", "exports/000/surfaces/surf_positions_a")
+    files |= {f"rec/{name}.csv": "key,value\n" for name in others}
+    y = load(write(files)).channels["gaze_y"]
     np.testing.assert_array_equal(y[:2], [[NOON + 1.5] * 2, [0.9, np.nan]])
 
 

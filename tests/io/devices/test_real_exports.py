@@ -7,6 +7,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+import dualtake
+
 approx = pytest.approx
 
 
@@ -117,7 +119,7 @@ def assert_gaze(drive, facts, count, x, y=None):
     assert y is None or valid(drive, "gaze_y").mean() == approx(y, abs=1e-4)
 
 
-def test_tobii_pro_lab(real):
+def test_tobii_pro_lab(real, tmp_path):
     name = "tobii_pro_lab/andersson_minimal/transition test Data Export.tsv"
     drive, facts = real(name)
     count, x, y = facts["rows"] - facts["gaze_missing"], facts["x_px"], facts["y_px"]
@@ -127,6 +129,9 @@ def test_tobii_pro_lab(real):
     assert_gaze(drive, facts, count, x["mean"] / 1920, y["mean"] / 1200)
     assert valid(drive, "gaze_x").max() > 1
     assert drive.channels["gaze_object"].names == (*"ABCD", "other")
+    shares = dualtake.features(tmp_path, all_windows=True).select("^gaze_on_[A-D]$")
+    assert shares.width == 4
+    assert shares.to_numpy().any()
 
 
 def test_tobii_glasses(real):
@@ -190,6 +195,13 @@ def test_plain_tables_at_a_stated_rate(name, real):
     assert valid(drive, "eda").mean() == approx(facts["EDA"]["mean"], abs=1e-4)
 
 
+def test_resting_ecg_and_ppg(real, tmp_path):
+    drive, facts = real("ppg_ecg/neurokit/bio_resting_5min_100hz.csv", "sources.table.rate = 100")
+    assert len(valid(drive, "ecg")) == len(valid(drive, "ppg")) == facts["n"]
+    for found in dualtake.check(tmp_path).to_dict()["channels"]:
+        assert found["heart_rate"] == approx(facts[found["channel"]]["median_bpm"], abs=1)
+
+
 @pytest.mark.parametrize("name", ["clock_resets", "empty_streams", "minimal"])
 def test_xdf(name, real):
     drive, streams = real(f"xdf/xdf_modules/{name}.xdf")
@@ -228,6 +240,19 @@ def test_can(kind, real, data):
     time, engaged, _ = drive.channels["automation"]
     assert time[engaged == 1][0] - drive.start == approx(9.015, abs=1e-3)
     assert "unknown to the DBC were skipped" in causes(drive)
+
+
+def test_an_asc_log_of_another_logger(real, data, tmp_path):
+    (log,) = (data / "devices/can/kona_ev").iterdir()
+    (tmp_path / "a.dbc").write_text(
+        'VERSION ""\nBO_ 1428 M: 8 X\n SG_ S : 0|8@1+ (1,0) [0|0] "" X\n'
+    )
+    drive, _ = real(
+        f"can/kona_ev/{log.name}", 'sources.can = { dbc = "a.dbc", channels.vx = "M.S" }'
+    )
+    frames = [line.split() for line in log.read_text().splitlines() if " 594\t" in line]
+    expected = [[float(frame[0]), int(frame[6], 16)] for frame in frames]
+    np.testing.assert_allclose(np.transpose(drive.channels["vx"][:2]), expected)
 
 
 @pytest.mark.parametrize(

@@ -111,11 +111,10 @@ def _messages(file: File) -> Iterator[Any]:
     import can
 
     with reading(file, "a CAN log"):
-        data = io.BytesIO(file.read())
         if _format(file) == "blf":
-            yield from can.BLFReader(data)
+            yield from can.BLFReader(io.BytesIO(file.read()))
             return
-        text = io.TextIOWrapper(data, encoding="latin-1")
+        text = io.TextIOWrapper(io.BytesIO(file.read_lines()), encoding="latin-1")
         if re.search(rb"(?i)timestamps +relative", file.head[:999]):
             cause = "stamps each frame with the time since the one before"
             raise InputError(file, cause, "Export it with absolute timestamps.")
