@@ -10,7 +10,6 @@ from dualtake.errors import InputError, suggest
 from dualtake.extraction.extractor import Extractor, Plan, batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.signals.stream import signals_from
-from dualtake.training.recipes import EXTENDED
 from dualtake.training.roles import known_mobility
 from dualtake.windows import window_ends
 from dualtake.workers import Workers
@@ -30,8 +29,8 @@ def profile(
     wanted = found.mobilities if mobility is None else (known_mobility(found, mobility),)
 
     def habits_of(recording: Recording, drive: Drive, past: Profile) -> tuple[Habits, Habits]:
-        signals = signals_from(drive.channels, settings) & {"input", "events", "vx"}
-        extractor = Extractor(Plan(settings, EXTENDED, signals), drive.start)
+        plan = Plan.of_habits(settings, signals_from(drive.channels, settings))
+        extractor = Extractor(plan, drive.start)
         extractor.push_drive(drive)
         ends = window_ends(drive.start, drive.end, settings)
         for rows in batches(len(ends)):

@@ -49,6 +49,11 @@ class Plan:
                     suggest(feature.channel, usable),
                 )
 
+    @classmethod
+    def of_habits(cls, settings: Settings, signals: frozenset[str]) -> "Plan":
+        """The least that keeps a person's habits."""
+        return cls(settings, frozenset({"extended"}), signals & {"input", "events", "vx"})
+
     def having(self, signals: frozenset[str]) -> "Plan":
         return replace(self, signals=signals)
 

@@ -1,0 +1,192 @@
+"""One drive on one clock: samples settle in order, and windows are predicted as they close."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from dualtake.arrays import Floats
+from dualtake.drive import Series
+from dualtake.extraction.extractor import Extractor, Plan, batches
+from dualtake.extraction.profile import Habits, Profile
+from dualtake.live.faults import Faults
+from dualtake.live.inbox import Inbox
+from dualtake.live.jump import LONGEST_GAP
+from dualtake.live.prediction import Prediction, State
+from dualtake.live.rehearsal import rehearse_channel
+from dualtake.live.samples import LEAP, Block
+from dualtake.prediction.predictor import Predictor
+from dualtake.prediction.ride import Ride
+from dualtake.settings import MAX_SAMPLE_RATE
+from dualtake.windows import TOLERANCE, first_step, last_step, step_times
+
+SETTLE = 0.25  # s of samples released at a time, which bounds what a recording can lose
+OLDEST, EARLIEST = 60.0, 10.0  # s behind and ahead of the clock, past which a sample is stray
+PAUSE = 0.4  # s of quiet past the tolerance, after which nothing more is waited for
+STALE = 2.0  # s of quiet past the tolerance, after which lines say so
+
+Chunk = Mapping[str, Series]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all drives of one monitor share."""
+
+    predictor: Predictor
+    mobility: str
+    tolerance: float
+    keep_repeats: bool
+    faults: Faults
+    on_samples: Callable[[int, Chunk], None] | None
+
+
+class LiveDrive:
+    """`clock` is the time of the newest sample that is believed."""
+
+    def __init__(self, setup: Setup, profile: Profile, number: int) -> None:
+        self.number, self.past = number, profile
+        self.start, self.clock = math.inf, -math.inf
+        self.slack = LEAP + setup.tolerance
+        self._setup, self._settings = setup, setup.predictor.plan.settings
+        self._inboxes: dict[str, Inbox] = {}
+        self._allowance = MAX_SAMPLE_RATE * (self._settings.stride + setup.tolerance + 1)
+        # The ride is made at the first window, since an earlier sample can still move the start.
+        self._ride: Ride | None = None
+        self._extractors: list[Extractor] = []
+        self._settled: list[Chunk] = []
+        self._step: int | None = None  # of the latest window that has closed
+        self._stale_until = -math.inf  # the latest step that was called stale by the wall clock
+        self._settled_until = self._due = -math.inf
+        self._quiet = 0.0
+
+    def reaches(self, block: Block) -> bool:
+        """A leap is no surprise if as much time has passed on the wall clock."""
+        return self.clock == -math.inf or (
+            self.clock - self.slack <= block.last
+            and block.first <= self.clock + self.slack + self._quiet
+        )
+
+    def is_rewound_by(self, block: Block) -> bool:
+        """Unlike a delayed sensor's backlog, which goes on from where it stopped."""
+        inboxes = (self._inboxes[name] for name, _, _ in block.columns if name in self._inboxes)
+        return block.last < self.start - OLDEST or any(i.newest > block.last for i in inboxes)
+
+    def accept(self, block: Block) -> list[Prediction]:
+        self._queue(block)
+        if block.first < self.start and self._ride is None:
+            self.start = block.first
+        if block.last <= self.clock:
+            return []
+        if self._quiet:
+            # A clock that was only paused has yet to reach the windows that were called stale.
+            self._stale_until = min(self._stale_until, last_step(block.first, self._settings))
+            self._quiet = 0.0
+        self.clock = block.last
+        complete = self.clock - self._setup.tolerance
+        return self._close(complete) if complete + TOLERANCE >= self._due else []
+
+    def accept_aside(self, block: Block) -> None:
+        """Use samples that are off the clock, if only by a sensor's delay, and leave the clock."""
+        if self.clock - OLDEST <= block.last and block.first <= self.clock + EARLIEST:
+            self._queue(block)
+        else:
+            for name, times, _ in block.columns:
+                self._setup.faults["stray", name] += len(times)
+
+    def idle(self, seconds: float) -> list[Prediction]:
+        waited = seconds - self._setup.tolerance
+        if self.clock == -math.inf or waited < PAUSE:
+            return []
+        self._quiet = min(seconds, LONGEST_GAP - self.slack)
+        lines = self.flush()
+        if waited >= STALE:
+            now, settings = self.clock + waited, self._settings
+            done = max(last_step(max(self.clock, now - LONGEST_GAP), settings), self._stale_until)
+            self._stale_until = max(done, last_step(now, settings))
+            times = step_times(int(done) + 1, int(self._stale_until), settings).tolist()
+            lines += [Prediction(time, "stale", drive=self.number) for time in times]
+        return lines
+
+    def flush(self) -> list[Prediction]:
+        return self._close(self.clock) if self.clock > -math.inf else []
+
+    def profile(self) -> Profile:
+        habits = self._extractors[-1].habits() if self._extractors else Habits()
+        return self.past.after([(self._setup.mobility, habits)] if habits.seconds else [])
+
+    def _queue(self, block: Block) -> None:
+        for name, times, values in block.columns:
+            inbox = self._inboxes.get(name) or self._open(name)
+            if len(inbox.times) + inbox.released < self._allowance:
+                inbox.times += times
+                inbox.values += values
+            else:
+                self._setup.faults["too_fast", name] += len(times)
+
+    def _open(self, channel: str) -> Inbox:
+        setup = self._setup
+        rehearse_channel(setup.predictor, channel)
+        self._inboxes[channel] = Inbox(channel, setup.faults, setup.keep_repeats)
+        return self._inboxes[channel]
+
+    def _close(self, moment: float) -> list[Prediction]:
+        settings = self._settings
+        self._settle(moment)
+        done = last_step(self.start, settings) if self._step is None else self._step
+        last = max(done, last_step(moment, settings))
+        self._due = min((last + 1) * settings.stride, moment + SETTLE)
+        if last == done:
+            return []
+        self._step = last
+        for inbox in self._inboxes.values():
+            inbox.released = 0
+        full = max(done + 1, first_step(self.start, settings))
+        early = (
+            step_times(done + 1, min(full - 1, last), settings).tolist() if full > done + 1 else []
+        )
+        lines = [Prediction(time, "warming_up", drive=self.number) for time in early]
+        ends = step_times(full, last, settings)
+        for rows in batches(len(ends)):
+            lines += self._predict(ends[rows])
+        return lines[int(max(self._stale_until - done, 0)) :]
+
+    def _settle(self, moment: float) -> None:
+        stride = self._settings.stride
+        predicted = -math.inf if self._ride is None else (self._step or 0) * stride + TOLERANCE
+        limits = (moment + TOLERANCE, predicted, self._settled_until - OLDEST)
+        self._settled_until = max(self._settled_until, moment)
+        chunk = {n: s for n, inbox in self._inboxes.items() if (s := inbox.release(*limits))}
+        if chunk:
+            self._settled.append(chunk)
+            if self._setup.on_samples:
+                self._setup.on_samples(self.number, chunk)
+
+    def _predict(self, ends: Floats) -> Iterator[Prediction]:
+        ride = self._ride or self._begin()
+        for extractor in self._extractors:
+            for chunk in self._settled:
+                for channel, series in chunk.items():
+                    extractor.stream.push(channel, series)
+        self._settled.clear()
+        steps = ride.advance(ends)
+        for extractor in self._extractors[1:]:
+            extractor.advance(ends)
+        columns = (ends, steps.probability, steps.alarm, steps.eligible, steps.silent)
+        rows = zip(*(column.tolist() for column in columns), steps.features, strict=True)
+        for time, probability, alarm, eligible, silent, features in rows:
+            missing = tuple(s for s, off in zip(ride.extractor.sensors, silent, strict=True) if off)
+            if math.isnan(probability):
+                state: State = "stale" if eligible else "intervening"
+                yield Prediction(time, state, missing=missing, drive=self.number)
+            else:
+                state = "degraded" if missing else "ok"
+                yield Prediction(time, state, probability, alarm, missing, self.number, features)
+
+    def _begin(self) -> Ride:
+        plan = self._setup.predictor.plan
+        self._ride = Ride(self._setup.predictor, self.start, self._setup.mobility, self.past)
+        self._extractors = [self._ride.extractor]
+        if "extended" not in plan.feature_sets:
+            self._extractors.append(
+                Extractor(Plan.of_habits(plan.settings, plan.signals), self.start)
+            )
+        return self._ride

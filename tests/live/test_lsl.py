@@ -1,0 +1,94 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dualtake
+from dualtake.channels import CHANNELS
+from dualtake.io.study import open_study
+from dualtake.live.lsl_mapping import Description, map_stream, read_choices, read_chunk
+
+# LSL looks for streams by multicast, so real ones are opened only where there is no network.
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
+
+
+@pytest.fixture
+def isolated():
+    if not (find_spec("pylsl") and shutil.which("unshare") and shutil.which("ip")):
+        pytest.skip("a network namespace for LSL needs pylsl, and Linux's unshare and ip")
+    trial = subprocess.run([*ISOLATED, "true"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"cannot make a network namespace: {trial.stderr.strip()}")
+    return ISOLATED
+
+
+def test_real_streams_with_one_dropped_and_restored(isolated, model, tmp_path):
+    brief = model.plan.settings.model_copy(update={"stride": 0.25, "window": 2.0})
+    quick = replace(model, plan=replace(model.plan, settings=brief))
+    dualtake.save_model(quick, tmp_path / "quick.model")
+    lab = [sys.executable, Path(__file__).with_name("lsl_lab.py")]
+    command = [*isolated, *lab, tmp_path / "quick.model", tmp_path / "ride"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    seen = json.loads(done.stdout)
+    assert seen["status"] == 0
+    assert done.stderr.count("'Wrist': connected, with eda") == 2
+    assert "'Wrist': lost" in done.stderr
+    assert set(np.diff([line["time"] for line in seen["lines"]])) == {0.25}
+
+    probabilities = {line["time"]: line["probability"] for line in seen["lines"]}
+    assert len(seen["samples"]) > 5
+    for (time, probability, _, state), stamp in zip(seen["samples"], seen["stamps"], strict=True):
+        assert (stamp, probability, state) == (time, probabilities[time], 2)
+
+    channels = open_study(tmp_path / "ride").recordings[0].load().channels
+    assert set(channels) == {"vx", "brake", "eda", "gaze_object"}
+    assert channels["vx"].values == pytest.approx(5)
+    assert channels["gaze_object"].names == ("road",)
+    assert np.diff(channels["eda"].time).max() > 3
+
+
+@pytest.mark.parametrize(
+    ("stream", "given", "channels", "remark"),
+    [
+        (("Sim", "", ["Yaw Rate", "gear", "vx [km/h]"], [""] * 3), [], ["yaw_rate", "vx"], ""),
+        (("ecg", "", [""], ["mV"]), [], ["ecg"], ""),
+        (("E4", "BVP", [""], [""]), [], ["ppg"], ""),
+        (("Sim", "", ["a", "vy", "c"], [""] * 3), ["vx", "", "brake"], ["vx", "brake"], ""),
+        (("Sim", "", ["a"], [""]), ["vx", "brake"], ["vx"], "fewer than"),
+        (("Eyes", "", ["gaze_x"], ["pixels"]), [], [], "is in 'pixels'"),
+        (("EEG", "EEG", ["Cz", "Pz"], ["", ""]), [], [], "no label that is a channel"),
+    ],
+)
+def test_streams_are_mapped_by_name(stream, given, channels, remark):
+    mapped, remarks = map_stream(Description(*stream), given, CHANNELS)
+    assert [entry.channel for entry in mapped] == channels
+    assert [remark in text for text in remarks] == [True] * bool(remark)
+
+
+def test_text_streams_give_names_and_numbers():
+    mapped, _ = map_stream(Description("", "", ["gaze_object", "ibi"], ["", "ms"]), [], CHANNELS)
+    chunk = read_chunk(np.arange(2.0), np.array([[b"car", b"800"], [b"", b""]], object), mapped)
+    assert chunk["gaze_object"] == ["car", None]
+    np.testing.assert_equal(chunk["ibi"], [0.8, np.nan])
+    with pytest.raises(dualtake.InputError, match="no number"):
+        read_chunk(np.zeros(1), np.array([[b"car", b"fast"]], object), mapped)
+
+
+def test_a_misspelt_channel_is_refused():
+    with pytest.raises(dualtake.InputError, match="Did you mean 'brake'"):
+        read_choices(["Sim=vx,break"], CHANNELS)
