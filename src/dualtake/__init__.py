@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualtake.api.check import check as check
+    from dualtake.api.demo import demo as demo
+    from dualtake.api.evaluate import evaluate as evaluate
+    from dualtake.api.evaluate import report as report
     from dualtake.api.features import features as features
     from dualtake.api.init import init as init
+    from dualtake.api.monitor import monitor as monitor
     from dualtake.api.predict import predict as predict
     from dualtake.api.profile import profile as profile
     from dualtake.api.segment import segment as segment
@@ -16,6 +20,8 @@ if TYPE_CHECKING:
     from dualtake.errors import InputError as InputError
     from dualtake.extraction.custom import Feature as Feature
     from dualtake.extraction.profile import Profile as Profile
+    from dualtake.live.monitor import Monitor as Monitor
+    from dualtake.live.prediction import Prediction as Prediction
     from dualtake.models.boosted import BoostedTreesClassifier as BoostedTreesClassifier
     from dualtake.models.forest import ForestClassifier as ForestClassifier
     from dualtake.models.networks import AttentionClassifier as AttentionClassifier
@@ -30,9 +36,15 @@ if TYPE_CHECKING:
 # Names load on first use, so that a live model or `--help` never waits for JAX.
 _HOMES = {
     "features": "api.features",
+    "demo": "api.demo",
+    "evaluate": "api.evaluate",
+    "report": "api.evaluate",
     "train": "api.train",
     "predict": "api.predict",
     "profile": "api.profile",
+    "monitor": "api.monitor",
+    "Monitor": "live.monitor",
+    "Prediction": "live.prediction",
     "clear_cache": "dataset.cache",
     "Feature": "extraction.custom",
     "Profile": "extraction.profile",

@@ -35,6 +35,18 @@ class Labels(NamedTuple):
     takeover: Floats
 
 
+class WindowCounts(NamedTuple):
+    """Every window is `labelled`, or dropped for one of the last three reasons."""
+
+    takeovers: int = 0
+    windows: int = 0
+    labelled: int = 0
+    positive: int = 0
+    intervening: int = 0
+    too_late: int = 0
+    unknown: int = 0
+
+
 def is_intervening(channel: str, values: Floats, settings: Settings) -> Flags:
     if channel == "automation":
         return np.equal(values, 0)
@@ -59,8 +71,12 @@ def input_times(drive: Drive, settings: Settings) -> Floats:
 
 def takeover_times(drive: Drive, settings: Settings) -> Floats:
     """The times at which input starts after a rest."""
-    times = input_times(drive, settings)
-    return times[np.diff(times, prepend=-np.inf) > REST + TOLERANCE]
+    return onsets(input_times(drive, settings))
+
+
+def onsets(pressed: Floats, before: float = -np.inf) -> Floats:
+    """`before` is the time of the latest input ahead of these."""
+    return pressed[np.diff(pressed, prepend=before) > REST + TOLERANCE]
 
 
 def label_windows(
@@ -87,6 +103,20 @@ def label_inputs(
         eligible,
         np.where(labelled, positive, np.nan),
         np.where(labelled & positive, following, np.nan),
+    )
+
+
+def count_windows(drive: Drive, ends: Floats, labels: Labels, settings: Settings) -> WindowCounts:
+    unlabelled = labels.eligible & np.isnan(labels.label)
+    too_late = unlabelled & (ends + settings.horizon > drive.end + TOLERANCE)
+    return WindowCounts(
+        takeovers=len(takeover_times(drive, settings)),
+        windows=len(ends),
+        labelled=int(np.sum(~np.isnan(labels.label))),
+        positive=int(np.sum(labels.label == 1)),
+        intervening=int(np.sum(~labels.eligible)),
+        too_late=int(too_late.sum()),
+        unknown=int(np.sum(unlabelled & ~too_late)),
     )
 
 

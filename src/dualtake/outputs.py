@@ -1,16 +1,19 @@
 """Writing files, so that a crash or a full disk never leaves half of one."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from dualtake.errors import InputError
 
-_FORMULA = r"^([=+\-@\t\r])"
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMULA = r"^([=+\-@\t\r])"
 
 
 @contextmanager
@@ -44,11 +47,29 @@ def check_table_path(path: Path) -> None:
         raise InputError(path, "is no table format", "End the name in .csv or .parquet.")
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    """Write CSV or Parquet. In CSV, text that a spreadsheet would run gets a leading quote."""
+def check_folder(path: Path) -> None:
+    """Refuse before a long run, not after it."""
+    existing = next(part for part in (path, *path.absolute().parents) if os.path.lexists(part))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(existing, "is no folder that can be written to", "Choose another place.")
+
+
+def write_table(table: "pl.DataFrame", path: Path) -> None:
     check_table_path(path)
     with atomic(path) as scratch, scratch.open("wb") as file:
         if path.suffix.lower() == ".parquet":
             table.write_parquet(file)
         else:
-            table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1")).write_csv(file)
+            _inert(table).write_csv(file)
+
+
+def csv_bytes(table: "pl.DataFrame") -> bytes:
+    return _inert(table).write_csv().encode()
+
+
+def _inert(table: "pl.DataFrame") -> "pl.DataFrame":
+    """Text that a spreadsheet would run gets a leading quote."""
+    import polars as pl  # only now, since the live monitor starts without it
+
+    cells = table.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1"))
+    return cells.rename(lambda name: re.sub(FORMULA, r"'\1", name))

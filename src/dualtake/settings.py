@@ -13,6 +13,8 @@ MAX_TABLE_ROWS = 100_000_000
 MAX_EXPANSION = 200  # times its packed size, once a file has unpacked to more than FREE_EXPANSION
 FREE_EXPANSION = 64 * 2**20
 
+RESULTS_FILE = "results.dualtake"  # marks a folder as the output of `evaluate`
+
 Seconds = Annotated[float, Field(ge=0.01, le=600)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Input = Literal["brake", "throttle", "automation", "takeover"]

@@ -24,7 +24,7 @@ def check(
         raise InputError(html, "is no name for a page", "End the name in .html.")
     quality = assess(inspect_path(Path(path)), Workers(jobs, progress=progress))
     if html is not None:
-        from dualtake.report.check_page import check_page
+        from dualtake.reporting.check_page import check_page
 
         write_bytes(Path(html), check_page(quality).encode(errors="replace"))
     return quality

@@ -9,6 +9,7 @@ from typing import Any
 from dualtake.errors import InputError
 from dualtake.io.config import validate
 from dualtake.io.study import Study, open_study
+from dualtake.outputs import check_folder
 from dualtake.settings import Settings
 
 # A folder, a file, or a long table as a Polars or pandas frame.
@@ -22,12 +23,16 @@ def opened(source: StudySource, changes: Mapping[str, Any], output: Output = Non
     given = {name: value for name, value in changes.items() if value is not None}
     study = open_study(source, validate(Settings, given, "settings").extra_channels)
     if output is not None:
-        _protect(study, Path(output))
+        protect(study, Path(output))
     given.pop("extra_channels", None)
     settings = validate(Settings, study.settings.model_dump() | given, "settings")
     return replace(study, settings=settings)
 
 
-def _protect(study: Study, output: Path) -> None:
+def protect(study: Study, output: Path) -> None:
+    """Refuse an output before the work, where it could not be written or would replace data."""
+    check_folder(output.parent)
+    if output.is_dir():
+        raise InputError(output, "is a folder", "Name a file.")
     if output.is_file() and any(output.samefile(path) for path in study.files if path.exists()):
         raise InputError(output, "is one of the study's own files", "Name another output.")

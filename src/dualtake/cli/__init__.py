@@ -3,18 +3,24 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import gc
+import os
 import sys
 
 import typer
 
 from dualtake.cli.check import check
+from dualtake.cli.evaluate import demo, evaluate, report
 from dualtake.cli.features import cache, features
 from dualtake.cli.init import init
+from dualtake.cli.monitor import monitor
 from dualtake.cli.predict import predict, profile
 from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
 from dualtake.cli.train import train
 from dualtake.errors import InputError
+
+INTERRUPTED = 130  # the status after Ctrl-C
 
 app = typer.Typer(
     help="Predict takeovers from automated vehicles, across mobilities. Not a safety function.",
@@ -23,7 +29,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (simulate, init, check, features, train, predict, profile, segment, cache):
+for command in (
+    demo,
+    simulate,
+    init,
+    check,
+    features,
+    evaluate,
+    report,
+    train,
+    predict,
+    profile,
+    monitor,
+    segment,
+    cache,
+):
     app.command()(command)
 
 
@@ -33,3 +53,11 @@ def main() -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code != INTERRUPTED:
+            raise
+        # Python would wait for the fits under way, which write nothing that must be finished.
+        sys.stdout.flush()
+        os._exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # spares the exit several passes over every object of every library

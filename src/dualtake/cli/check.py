@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from dualtake.quality.study import Quality
-    from dualtake.report.check_tables import TextTable
+    from dualtake.reporting.pages import TextTable
 
 _MOST_DRIVES = 8
 _MOST_PROBLEMS = 30
@@ -35,7 +35,7 @@ def check(
 
 
 def _show(quality: "Quality") -> None:
-    from dualtake.report import check_tables as tables
+    from dualtake.reporting import check_tables as tables
 
     if len(quality.drives) <= _MOST_DRIVES:
         for drive in quality.drives:

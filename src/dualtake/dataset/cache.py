@@ -1,4 +1,4 @@
-"""The place where features of long drives are kept between runs."""
+"""The place where features of long drives, and an evaluation's fits, are kept between runs."""
 
 import os
 from contextlib import suppress
@@ -11,7 +11,7 @@ FEWEST_SAMPLES = 50_000  # a smaller drive is quicker to compute than to fetch
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("DUALTAKE_CACHE") or user_cache_path("dualtake")) / "features"
+    return Path(os.environ.get("DUALTAKE_CACHE") or user_cache_path("dualtake")) / "arrays"
 
 
 def cache_size() -> int:
@@ -19,7 +19,7 @@ def cache_size() -> int:
 
 
 def clear_cache(keep_bytes: int = 0) -> None:
-    """Delete cached features, the oldest first, until at most `keep_bytes` are left."""
+    """Delete what is cached, the oldest first, until at most `keep_bytes` are left."""
     kept = 0
     for _, size, path in sorted(_entries(), reverse=True):
         kept += size

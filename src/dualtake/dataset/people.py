@@ -79,6 +79,10 @@ class Walk(Generic[Result]):
                 if recording.mobility not in self.sources:
                     sources = all_sources if recording.order is None else unordered_sources
                     past = past.after(sources.habits.items())
+                else:
+                    # A test person's source drives reach fits, so they know nothing of the target.
+                    allowed = {m: h for m, h in past.habits.items() if m in self.sources}
+                    past = Profile(habits=allowed)
                 norms = pooled_norms(self._rests_for(recording, resting))
                 result, habits = self.work(
                     recording, drive, past.model_copy(update={"norms": norms})

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from dualtake.extraction.group import Column
 from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.io.study import Study
-from dualtake.labels import label_windows, takeover_times
+from dualtake.labels import WindowCounts, count_windows, label_windows
 from dualtake.signals.gaps import fill_from_nearest
 from dualtake.signals.stream import signals_from
 from dualtake.store import Arrays, digest, remembered
@@ -33,7 +34,8 @@ class Windows:
     """Rows are sorted by participant, mobility, drive and time.
 
     `index` has those four, `route`, `label`, and `takeover`, the time of the takeover that makes a
-    window positive. `drives` has a row for each drive, with what became of its windows.
+    window positive. `drives` has a row for each drive, with a `fingerprint` of its samples, its
+    `seconds`, and the counts of its windows.
     """
 
     place: str
@@ -42,6 +44,7 @@ class Windows:
     columns: list[Column]
     matrix: Matrix
     drives: pl.DataFrame
+    inputs: tuple[str, ...]  # the channels that the labels came from
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -56,6 +59,17 @@ class Windows:
 
     def of(self, *mobilities: str) -> Flags:
         return self.index["mobility"].is_in(mobilities).to_numpy()
+
+    def measured(self, rows: Ints) -> set[str]:
+        """The features that have a value in any of these rows."""
+        found = np.zeros(len(self.columns), dtype=bool)
+        for batch in batches(len(rows)):
+            found |= ~np.isnan(self.matrix[rows[batch]]).all(axis=0)
+        return {column.name for column in compress(self.columns, found)}
+
+    def digest(self) -> str:
+        people = self.drives.select(*DRIVE_KEYS, "labelled").rows()
+        return digest(self.plan.settings, self.columns, people, *self.timeline, self.matrix)
 
     def take(self, rows: Ints, names: Sequence[str]) -> Matrix:
         return self.matrix[rows[:, None], self.positions(names)]
@@ -78,6 +92,8 @@ class Windows:
 
 class _Part(NamedTuple):
     signals: frozenset[str]
+    channels: frozenset[str]
+    fingerprint: str
     arrays: Arrays
 
 
@@ -96,10 +112,14 @@ def build_windows(
     clear_cache(keep_bytes=MOST_BYTES)
     plan = plan.having(frozenset().union(*(part.signals for _, part in parts)))
     drives = pl.DataFrame(
-        [(r.participant, r.mobility, r.name, r.route, *p.arrays["tally"]) for r, p in parts],
-        schema=dict.fromkeys([*DRIVE_KEYS, "route"], pl.String) | dict.fromkeys(_TALLY, pl.Float64),
+        [
+            (r.participant, r.mobility, r.name, r.route, p.fingerprint, *p.arrays["tally"])
+            for r, p in parts
+        ],
+        schema=dict.fromkeys([*DRIVE_KEYS, "route", "fingerprint"], pl.String)
+        | dict.fromkeys(["seconds", *WindowCounts._fields], pl.Float64),
         orient="row",
-    )
+    ).cast(dict.fromkeys(WindowCounts._fields, pl.Int64))
     counts = [len(part.arrays["time"]) for _, part in parts]
     index = drives.select(*DRIVE_KEYS, "route")[np.repeat(np.arange(len(parts)), counts)]
     for name in ("time", "label", "takeover"):
@@ -108,7 +128,8 @@ def build_windows(
     index = index.with_columns(pl.col("label").cast(pl.Int8))
     columns = plan.columns()
     matrix = _stack(plan, columns, [part for _, part in parts])
-    return Windows(study.place, plan, index, columns, matrix, drives)
+    inputs = tuple(n for n in plan.settings.inputs if any(n in p.channels for _, p in parts))
+    return Windows(study.place, plan, index, columns, matrix, drives, inputs)
 
 
 def _stack(plan: Plan, columns: list[Column], parts: list[_Part]) -> Matrix:
@@ -121,7 +142,7 @@ def _stack(plan: Plan, columns: list[Column], parts: list[_Part]) -> Matrix:
 
     matrix = np.empty((sum(len(p.arrays["time"]) for p in parts), len(columns)), dtype=np.float32)
     first = 0
-    for signals, arrays in parts:
+    for signals, *_, arrays in parts:
         features = arrays.pop("features")
         rows = matrix[first : first + len(features)]
         if signals == plan.signals:
@@ -139,18 +160,16 @@ def _drive_part(
     plan = plan.having(signals_from(drive.channels, plan.settings))
     compute = partial(_extract, plan, as_published, every, recording.mobility, drive, past)
     samples = sum(len(series.time) for series in drive.channels.values())
+    content = digest(*(part for name, s in sorted(drive.channels.items()) for part in (name, *s)))
     # A user's function can change without a trace, so its results are never cached.
     if plan.custom or samples < FEWEST_SAMPLES:
         arrays = compute()
     else:
-        content = [part for name, s in sorted(drive.channels.items()) for part in (name, *s)]
         choices = (plan.settings, sorted(plan.feature_sets), as_published, every)
-        key = digest(*choices, recording.mobility, past.model_dump_json(), *content)
+        key = digest(*choices, recording.mobility, past.model_dump_json(), content)
         arrays = remembered(cache_folder(), key, compute)
-    return _Part(plan.signals, arrays), Habits.from_array(arrays["habits"])
-
-
-_TALLY = ("seconds", "takeovers", "windows", "intervening", "too_late", "unknown")
+    part = _Part(plan.signals, frozenset(drive.channels), content, arrays)
+    return part, Habits.from_array(arrays["habits"])
 
 
 def _extract(
@@ -159,22 +178,13 @@ def _extract(
     settings = plan.settings
     ends = window_ends(drive.start, drive.end, settings)
     labels = label_windows(drive, ends, settings, any_input=as_published)
-    unlabelled = np.isnan(labels.label)
-    too_late = labels.eligible & unlabelled & (ends + settings.horizon > drive.end)
-    tally = (
-        drive.end - drive.start,
-        len(takeover_times(drive, settings)),
-        len(ends),
-        (~labels.eligible).sum(),
-        too_late.sum(),
-        (labels.eligible & unlabelled & ~too_late).sum(),
-    )
+    tally = (drive.end - drive.start, *count_windows(drive, ends, labels, settings))
     if as_published:
         plan = replace(plan, settings=settings.model_copy(update={"max_gap": 0.0}))
         drive = _filled(drive, settings.max_gap)
     extractor = Extractor(plan, drive.start, mobility, past)
     extractor.push_drive(drive)
-    keep = every | ~unlabelled
+    keep = every | ~np.isnan(labels.label)
     features = [np.empty((0, len(extractor.columns)), dtype=np.float32)]
     features += [extractor.advance(ends[rows]).features[keep[rows]] for rows in batches(len(ends))]
     return {

@@ -1,1 +1,1 @@
-"""Protocols, a table of out-of-fold predictions, and metrics."""
+"""Protocols, the predictions that they give, and the tables that follow from those."""

@@ -12,7 +12,8 @@ from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.statistics import running_norms
 from dualtake.settings import Settings
 
-SCALES = (1, 3, 10, 30)  # s
+EVENT_SCALES = (1, 3, 10, 30)  # s, for counts and shares, which keep their raw samples this long
+SCALES = (*EVENT_SCALES, 90)  # s, for signals on the grid
 _SPANS = np.array(SCALES) * RATE
 # `position` is the latest value between the minimum (0) and the maximum (1). `relative_std` is
 # the standard deviation over that of the drive so far. Neither depends on the vehicle's scale.
@@ -27,7 +28,7 @@ def scale_groups(settings: Settings, rows: Sequence[str]) -> Iterator[Group]:
     """`rows` are the grid's signals with continuous values."""
     for name in rows:
         yield _multiscale(name)
-    for length in SCALES:
+    for length in EVENT_SCALES:
         suffix = f"_{length}s"
         if length > 1 and length != settings.window:
             yield paper.response_count(length, "extended", suffix)

@@ -84,6 +84,7 @@ class TrAdaBoostClassifier(BinaryClassifier):
             factors = np.where(target, 1 / target_factor, source_factor)
             weights = weights * factors ** (self.learning_rate * errors)
             weights /= weights.sum()
+        self.target_weights_ = self.sample_weights_[:, target].sum(axis=1)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

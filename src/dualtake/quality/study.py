@@ -8,26 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualtake.channels import CHANNELS
-from dualtake.drive import Drive, Problem, Recording
+from dualtake.drive import Problem, Recording
 from dualtake.io.study import Study
-from dualtake.labels import label_windows, takeover_times
+from dualtake.labels import WindowCounts, count_windows, label_windows, takeover_times
 from dualtake.quality.channel import ChannelQuality, complaints, measure
 from dualtake.quality.timeline import Lane, lane, step_of
 from dualtake.settings import MAX_DRIVE_SECONDS, Settings
 from dualtake.windows import window_ends
 from dualtake.workers import Workers
-
-
-class WindowCounts(NamedTuple):
-    """Every window is `labelled`, or dropped for one of the last three reasons."""
-
-    takeovers: int = 0
-    windows: int = 0
-    labelled: int = 0
-    positive: int = 0
-    intervening: int = 0
-    too_late: int = 0
-    unknown: int = 0
 
 
 @dataclass(frozen=True)
@@ -155,26 +143,12 @@ def _assess_drive(settings: Settings, recording: Recording) -> DriveQuality:
     counts, takeovers, duration = WindowCounts(), takeover_times(drive, settings), span[1] - span[0]
     # A stray timestamp, which the reader has reported, must not ask for a billion windows.
     if sampled and not recording.baseline and duration <= MAX_DRIVE_SECONDS:
-        counts = _count_windows(drive, settings)._replace(takeovers=len(takeovers))
+        ends = window_ends(*span, settings)
+        counts = count_windows(drive, ends, label_windows(drive, ends, settings), settings)
         if drive.channels.keys() & set(settings.inputs):
             problems += _window_problems(place, counts, settings)
     steps = np.unique(step_of(takeovers, span)).tolist()
     return DriveQuality(recording, span[0], duration, counts, channels, problems, lanes, steps)
-
-
-def _count_windows(drive: Drive, settings: Settings) -> WindowCounts:
-    ends = window_ends(drive.start, drive.end, settings)
-    labels = label_windows(drive, ends, settings)
-    unlabelled = labels.eligible & np.isnan(labels.label)
-    too_late = unlabelled & (ends + settings.horizon > drive.end)
-    return WindowCounts(
-        windows=len(ends),
-        labelled=int(np.sum(~np.isnan(labels.label))),
-        positive=int(np.sum(labels.label == 1)),
-        intervening=int(np.sum(~labels.eligible)),
-        too_late=int(too_late.sum()),
-        unknown=int(np.sum(unlabelled & ~too_late)),
-    )
 
 
 def _window_problems(place: str, counts: WindowCounts, settings: Settings) -> list[Problem]:

@@ -17,6 +17,7 @@ from dualtake.training.recipes import Recipe, Sample
 from dualtake.training.scoring import score_rows
 from dualtake.workers import Workers
 
+INNER_FOLDS = 2  # further fits, whose held-out predictions set the calibration and threshold
 FEWEST_POSITIVES = 10  # held-out windows, below which a mobility shares the others' tuning
 
 
@@ -92,12 +93,12 @@ class Training:
         return fitted if held is None else score_rows(fitted[0], self.windows, held)
 
     def _inner_splits(self, rows: Ints) -> list[tuple[Ints, Ints]]:
-        windows, count = self.windows, self.recipe.inner_folds
+        windows = self.windows
         labels = windows.timeline.label
         target = windows.of(self.roles.mobilities[-1])[rows]
         random = np.random.default_rng([windows.plan.settings.seed, 1])
-        fold = deal_people(windows.person[rows], target, labels[rows], count, random)
-        splits = [(rows[fold != index], rows[fold == index]) for index in range(count)]
+        fold = deal_people(windows.person[rows], target, labels[rows], INNER_FOLDS, random)
+        splits = [(rows[fold != index], rows[fold == index]) for index in range(INNER_FOLDS)]
         return [(kept, held) for kept, held in splits if len(held) and self._fittable(kept)]
 
     def _fittable(self, rows: Ints) -> bool:

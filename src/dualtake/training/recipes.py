@@ -4,7 +4,7 @@ Estimators are imported when fitted, since JAX and LightGBM are slow to load.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +19,7 @@ from dualtake.prediction.predictor import SPEED
 from dualtake.training.sampling import Sampler, balanced, thinned
 
 DEFAULT_MODEL = "adaptive"
+COMPARED_MODELS = (DEFAULT_MODEL, "trees", "forest", "dnn", "tradaboost")
 PAPER = frozenset({"paper"})
 EXTENDED = frozenset({"paper", "extended"})
 SERIES = frozenset({"series"})
@@ -40,8 +41,8 @@ class Sample(NamedTuple):
 class Recipe:
     """`fit` returns a fitted estimator with a `scorer_`.
 
-    A `transfer` model treats source and target rows differently. `inner_folds` is the number of
-    further fits that give held-out predictions for the calibration and the threshold.
+    A `transfer` model treats source and target rows differently. `learner` names the model that
+    a boosting method wraps, and `lighter` is a quicker stand-in where many fits are needed.
     """
 
     name: str
@@ -51,9 +52,15 @@ class Recipe:
     sampler: Sampler = balanced
     transfer: bool = False
     adaptive: bool = False
-    inner_folds: int = 2
     only: tuple[str, ...] = ()
     builtin: bool = True
+    learner: str = ""
+    lighter: "Recipe | None" = None
+
+    @property
+    def needs_both(self) -> bool:
+        """Whether it makes sense only with source and target rows together."""
+        return self.transfer and bool(self.learner or not self.builtin)
 
     def columns(self, available: list[Column]) -> list[Column]:
         chosen = [column for column in available if column.feature_set in self.feature_sets]
@@ -96,11 +103,12 @@ def fit_trees(sample: Sample, **parameters: Any) -> Any:
     return trees.fit(sample.rows, sample.labels, sample.domains, sample.weights)
 
 
-def fit_default(sample: Sample, **changes: Any) -> Any:
+def fit_default(sample: Sample, haste: int = 1, **changes: Any) -> Any:
     # Later trees learn what is peculiar to the sources, which misleads on a mobility never seen.
     count = 400 if (sample.domains == TARGET).any() else 120
     parameters = {
-        "n_estimators": count,
+        "n_estimators": count // haste,
+        "learning_rate": 0.06 * haste,
         "random_splits": True,
         "source_weight": 0.15,
         "sensor_groups": _sensor_groups(sample),
@@ -116,19 +124,24 @@ def _sensor_groups(sample: Sample) -> list[list[int]]:
     return [groups[name] for name in sorted(groups)] if len(groups) > 1 else []
 
 
+_DEFAULT = Recipe(
+    DEFAULT_MODEL,
+    "randomised boosted trees on the extended features, adapting to the person as they ride",
+    fit_default,
+    EXTENDED,
+    thinned,
+    transfer=True,
+    adaptive=True,
+)
+_LIGHTER = replace(
+    _DEFAULT,
+    description=f"{DEFAULT_MODEL} with a third of its trees, at three times the learning rate",
+    fit=partial(fit_default, haste=3),
+)
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        Recipe(
-            DEFAULT_MODEL,
-            "randomised boosted trees on the extended features, adapting to the person as they ride",
-            fit_default,
-            EXTENDED,
-            thinned,
-            transfer=True,
-            adaptive=True,
-            inner_folds=3,
-        ),
+        replace(_DEFAULT, lighter=_LIGHTER),
         Recipe(
             "trees", "plain boosted trees on the extended features", fit_trees, EXTENDED, thinned
         ),
@@ -136,15 +149,17 @@ RECIPES = {
         Recipe("dnn", "the paper's dense network", fit_dnn),
         Recipe(
             "tradaboost",
-            "the paper's TrAdaBoost over that network, with ADAPT's rule",
+            "the paper's TrAdaBoost over its network, with ADAPT's rule",
             partial(fit_tradaboost, rule="adapt"),
             transfer=True,
+            learner="dnn",
         ),
         Recipe(
             "tradaboost_dai",
             "TrAdaBoost with the rule of Dai and others",
             partial(fit_tradaboost, rule="dai"),
             transfer=True,
+            learner="dnn",
         ),
         Recipe("lstm", "an LSTM on raw series", partial(fit_sequence, attention=False), SERIES),
         Recipe(

@@ -22,7 +22,7 @@ def balanced(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]
 
 
 def thinned(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
-    """All rows of a small study. In a large one, fewer rows with weights that stand for the rest."""
+    """All rows of a small study. In a large one, fewer rows, weighted to stand for the rest."""
     positives = min(int(labels.sum()), MOST_ROWS // 2)
     wanted = max(FEWEST_NEGATIVES, NEGATIVES_PER_POSITIVE * positives)
     return _draw(labels, (min(wanted, MOST_ROWS - positives), positives), random)

@@ -1,20 +1,8 @@
 """The tables of `check` as text, for both the terminal and the page."""
 
-from typing import NamedTuple
-
-from dualtake.quality.study import DriveQuality, Quality, WindowCounts
-
-
-class TextTable(NamedTuple):
-    """The first `names` columns hold names, and the others figures."""
-
-    header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    names: int = 1
-
-
-def _text(value: float | None, style: str = ",") -> str:
-    return "–" if value is None else format(value, style)
+from dualtake.labels import WindowCounts
+from dualtake.quality.study import DriveQuality, Quality
+from dualtake.reporting.pages import TextTable, cell
 
 
 def window_summary(counts: WindowCounts) -> str:
@@ -50,15 +38,15 @@ def drive_table(drive: DriveQuality) -> TextTable:
     rows: list[tuple[str, ...]] = [
         (
             each.channel + (f" ({each.heart_rate:.0f} bpm)" if each.heart_rate else ""),
-            _text(each.valid),
-            _text(each.rate, ".4g"),
-            _text(each.mean, ".4g"),
-            _text(each.coverage, ".0%"),
-            _text(each.gaps),
-            _text(each.flat, ",.1f"),
-            _text(each.saturated, ",.1f"),
-            _text(each.implausible),
-            _text(each.clock_jumps),
+            cell(each.valid),
+            cell(each.rate, ".4g"),
+            cell(each.mean, ".4g"),
+            cell(each.coverage, ".0%"),
+            cell(each.gaps),
+            cell(each.flat, ",.1f"),
+            cell(each.saturated, ",.1f"),
+            cell(each.implausible),
+            cell(each.clock_jumps),
         )
         for each in drive.channels
     ]
@@ -71,11 +59,11 @@ def channel_table(quality: Quality) -> TextTable:
         (
             each.mobility,
             each.channel,
-            _text(each.drives),
-            _text(each.valid),
-            _text(each.rate, ".4g"),
-            _text(each.coverage, ".0%"),
-            *map(_text, (each.gaps, each.implausible, each.problems)),
+            cell(each.drives),
+            cell(each.valid),
+            cell(each.rate, ".4g"),
+            cell(each.coverage, ".0%"),
+            *map(cell, (each.gaps, each.implausible, each.problems)),
         )
         for each in quality.by_channel()
     ]

@@ -1,28 +1,22 @@
 """The page of `check`: one file, with a timeline of each drive."""
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dualtake.arrays import Array
 from dualtake.quality.study import Quality
 from dualtake.quality.timeline import STEPS
-from dualtake.report import check_tables
+from dualtake.reporting import check_tables
+from dualtake.reporting.pages import render
 
 _TRACE_POINTS = 600_000  # on the whole page, so that a large study still opens
 _HEIGHT = 20
 
 
 def check_page(quality: Quality) -> str:
-    environment = Environment(
-        loader=PackageLoader("dualtake.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     lanes = sum(len(drive.lanes) for drive in quality.drives)
     thinning = min(10, 1 + lanes * STEPS // _TRACE_POINTS)
-    return environment.get_template("check.html").render(
+    return render(
+        "check.html",
         quality=quality,
         tables=check_tables,
         box=f"0 0 {STEPS} {_HEIGHT}",

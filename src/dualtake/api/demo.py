@@ -1,0 +1,28 @@
+"""The whole path on a small synthetic study."""
+
+from pathlib import Path
+
+from dualtake.api.evaluate import evaluate
+from dualtake.api.simulate import simulate
+from dualtake.api.train import train
+from dualtake.errors import InputError
+from dualtake.io.study import open_study
+
+PARTICIPANTS, MINUTES, FOLDS = 9, 10.0, 3
+MODELS = ("adaptive", "forest", "dnn", "tradaboost")
+
+
+def demo(
+    folder: str | Path = "dualtake-demo", *, jobs: int | None = None, progress: bool = False
+) -> Path:
+    """Write `study`, `report` and `model.dualtake` into the folder, and return the page."""
+    study, report, model = (Path(folder) / name for name in ("study", "report", "model.dualtake"))
+    if not study.exists():
+        for taken in filter(Path.exists, (report, model)):
+            raise InputError(taken, "is not from a demo", "Name another folder with -o.")
+        simulate(study, PARTICIPANTS, minutes=MINUTES)
+    elif not open_study(study).settings.synthetic:
+        raise InputError(study, "is a real study, not a demo's", "Name another folder with -o.")
+    evaluate(study, report, source="car", models=MODELS, folds=FOLDS, jobs=jobs, progress=progress)
+    train(study, model, source="car", target="scooter", jobs=jobs, progress=progress)
+    return report / "report.html"
