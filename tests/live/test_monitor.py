@@ -161,7 +161,7 @@ def test_only_modalities_with_data_drive_the_score(model):
 
 
 def test_memory_is_flat_over_24_hours(model):
-    """Long chunks, a long stride and slow sensors keep this quick. The benchmark has none."""
+    """Long chunks, a long stride and slow sensors keep this quick. The benchmark runs in full."""
     settings = model.plan.settings.model_copy(update={"stride": 60.0})
     monitor = Monitor(replace(model, plan=replace(model.plan, settings=settings)))
     time = np.arange(0, 1800.0)
@@ -181,10 +181,11 @@ def test_memory_is_flat_over_24_hours(model):
     assert held[1] - held[0] < 50_000
 
 
-def test_the_simulator_loop_in_the_docs(model_file, study, tmp_path, monkeypatch, capsys):
+def test_the_simulator_loop_in_the_docs(model, study, tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs" / "live.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "scooter.model").write_bytes(model_file.read_bytes())
+    nervous = model.tuning("scooter")._replace(threshold=0.001)
+    dualtake.save_model(replace(model, tunings={"scooter": nervous}), "scooter.model")
     dualtake.profile(study, "P01", "P01.json", mobility="car")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert "slowing down" in capsys.readouterr().out

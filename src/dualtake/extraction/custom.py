@@ -35,7 +35,7 @@ class Feature:
         time, values = recent.time[valid], recent.values[valid]
         result = np.full((len(view.ends), 1), np.nan)
         for row, (first, stop) in enumerate(
-            zip(*bounds(time, view.ends, self.seconds), strict=True)
+            zip(*bounds(time, view.ends, float(self.seconds)), strict=True)
         ):
             if stop > first:
                 window = slice(first, stop)

@@ -18,9 +18,9 @@ from dualtake.extraction.habits import habit_groups
 from dualtake.extraction.history import SITUATIONS, History
 from dualtake.extraction.paper import paper_groups
 from dualtake.extraction.profile import Habits, Profile
-from dualtake.extraction.scales import SCALES, scale_groups
+from dualtake.extraction.scales import EVENT_SCALES, SCALES, scale_groups
 from dualtake.extraction.series import series_groups
-from dualtake.extraction.statistics import any_valid, bounds
+from dualtake.extraction.statistics import any_valid
 from dualtake.labels import REST
 from dualtake.settings import Settings
 from dualtake.signals.stream import LEVELS, SignalStream
@@ -95,7 +95,7 @@ class Extractor:
         self._gridded = bool(plan.feature_sets & {"extended", "series"})
         self._grid = Grid(sampled, start, max(*SCALES, settings.window))
         self._lookback = max(
-            *SCALES,
+            *EVENT_SCALES,
             settings.window,
             settings.gaze_window,
             settings.horizon + REST,
@@ -145,7 +145,7 @@ class Extractor:
         heard = np.empty((len(ends), len(signals)), dtype=bool)
         for index, signal in enumerate(signals):
             recent = self.stream.recent[signal]
-            heard[:, index] = any_valid(recent.values, *bounds(recent.time, ends, length))
+            heard[:, index] = any_valid(recent.time, recent.values, ends, length)
         return heard
 
     def _depends_on_sensors(self, group: Group) -> Flags:

@@ -86,8 +86,8 @@ def normalised_level(signal: str, length: float, resting: Norm | None) -> Group:
 def response_count(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
     def compute(view: View) -> Floats:
         eda = view.stream.recent["eda"]
-        firsts, stops = bounds(view.stream.recent["scr"].time, view.ends, length)
-        measured = any_valid(eda.values, *bounds(eda.time, view.ends, length))
+        firsts, stops = bounds(view.stream.recent["scr"].time, view.ends, float(length))
+        measured = any_valid(eda.time, eda.values, view.ends, float(length))
         return np.where(measured, stops - firsts, np.nan)[:, None]
 
     return Group([Column(f"scr_count{suffix}", feature_set, ("eda",))], compute)
@@ -96,7 +96,7 @@ def response_count(length: float, feature_set: str = "paper", suffix: str = "") 
 def variability(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
     def compute(view: View) -> Floats:
         changes = view.stream.recent["beat_change"]
-        return rmssd(changes.values, *bounds(changes.time, view.ends, length))[:, None]
+        return rmssd(changes.time, changes.values, view.ends, float(length))[:, None]
 
     return Group([Column(f"hrv{suffix}", feature_set, ("beat_change",))], compute)
 
@@ -129,4 +129,4 @@ def condition(signal: str) -> Group:
 
 def _shares(view: View, signal: str, length: float, count: int) -> Floats:
     recent = view.stream.recent[signal]
-    return shares_and_entropy(recent.values, *bounds(recent.time, view.ends, length), count)
+    return shares_and_entropy(recent.time, recent.values, view.ends, float(length), count)

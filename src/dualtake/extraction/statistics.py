@@ -12,10 +12,24 @@ STATISTICS = ("mean", "std", "min", "max")
 FEWEST_CHANGES = 3  # successive differences, below which RMSSD says nothing
 
 
+@kernel
 def bounds(time: Floats, ends: Floats, length: float) -> tuple[Ints, Ints]:
     """The index of the first sample of each window, and of the first one after it."""
-    stops = ends + TOLERANCE
-    return time.searchsorted(stops - length, side="right"), time.searchsorted(stops, side="right")
+    firsts, stops = np.empty(len(ends), np.int64), np.empty(len(ends), np.int64)
+    for row in range(len(ends)):
+        firsts[row] = _count_until(time, ends[row] + TOLERANCE - length)
+        stops[row] = _count_until(time, ends[row] + TOLERANCE)
+    return firsts, stops
+
+
+@kernel
+def _count_until(time: Floats, moment: float) -> int:
+    # Numba's searchsorted takes a second to compile.
+    low, high = 0, len(time)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if time[middle] <= moment else (low, middle)
+    return low
 
 
 def window_statistics(time: Floats, values: Floats, ends: Floats, length: float) -> Floats:
@@ -24,7 +38,7 @@ def window_statistics(time: Floats, values: Floats, ends: Floats, length: float)
     >>> window_statistics(np.arange(4.0), np.array([9, 1, np.nan, 3]), np.array([3.0]), 3)
     array([[2., 1., 1., 3.]])
     """
-    return _statistics(values, *bounds(time, ends, length))
+    return _statistics(time, values, ends, float(length))
 
 
 @kernel
@@ -47,7 +61,8 @@ def _summarise(values: Floats, first: int, stop: int) -> tuple[float, float, flo
 
 
 @kernel
-def _statistics(values: Floats, firsts: Ints, stops: Ints) -> Floats:
+def _statistics(time: Floats, values: Floats, ends: Floats, length: float) -> Floats:
+    firsts, stops = bounds(time, ends, length)
     result = np.full((len(stops), 4), np.nan)
     blocks = np.empty((len(values) // BLOCK, 5))
     done = 0
@@ -82,7 +97,8 @@ def _statistics(values: Floats, firsts: Ints, stops: Ints) -> Floats:
 
 
 @kernel
-def any_valid(values: Floats, firsts: Ints, stops: Ints) -> Flags:
+def any_valid(time: Floats, values: Floats, ends: Floats, length: float) -> Flags:
+    firsts, stops = bounds(time, ends, length)
     result = np.zeros(len(stops), dtype=np.bool_)
     for row in range(len(stops)):
         for i in range(stops[row] - 1, firsts[row] - 1, -1):
@@ -93,8 +109,11 @@ def any_valid(values: Floats, firsts: Ints, stops: Ints) -> Flags:
 
 
 @kernel
-def shares_and_entropy(classes: Floats, firsts: Ints, stops: Ints, count: int) -> Floats:
+def shares_and_entropy(
+    time: Floats, classes: Floats, ends: Floats, length: float, count: int
+) -> Floats:
     """The share of valid samples on each class, then their Shannon entropy in bits."""
+    firsts, stops = bounds(time, ends, length)
     result = np.full((len(stops), count + 1), np.nan)
     tally = np.zeros(count)
     removed = added = 0
@@ -120,8 +139,9 @@ def shares_and_entropy(classes: Floats, firsts: Ints, stops: Ints, count: int) -
 
 
 @kernel
-def rmssd(changes: Floats, firsts: Ints, stops: Ints) -> Floats:
+def rmssd(time: Floats, changes: Floats, ends: Floats, length: float) -> Floats:
     """In ms. A window's first change reaches back to a beat before it, so it is left out."""
+    firsts, stops = bounds(time, ends, length)
     result = np.full(len(stops), np.nan)
     for row in range(len(stops)):
         count, mean, spread, _, _ = _summarise(changes, firsts[row] + 1, stops[row])

@@ -1,6 +1,7 @@
 """One drive on one clock: samples settle in order, and windows are predicted as they close."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ class LiveDrive:
         # The ride is made at the first window, since an earlier sample can still move the start.
         self._ride: Ride | None = None
         self._extractors: list[Extractor] = []
-        self._settled: list[Chunk] = []
+        self._warm_up: deque[Chunk] = deque()
         self._step: int | None = None  # of the latest window that has closed
         self._stale_until = -math.inf  # the latest step that was called stale by the wall clock
         self._settled_until = self._due = -math.inf
@@ -155,18 +156,20 @@ class LiveDrive:
         limits = (moment + TOLERANCE, predicted, self._settled_until - OLDEST)
         self._settled_until = max(self._settled_until, moment)
         chunk = {n: s for n, inbox in self._inboxes.items() if (s := inbox.release(*limits))}
-        if chunk:
-            self._settled.append(chunk)
-            if self._setup.on_samples:
-                self._setup.on_samples(self.number, chunk)
+        if chunk and self._setup.on_samples:
+            self._setup.on_samples(self.number, chunk)
+        if self._ride:
+            self._feed(chunk)
+        elif chunk:
+            self._warm_up.append(chunk)
+
+    def _feed(self, chunk: Chunk) -> None:
+        for extractor in self._extractors:
+            for channel, series in chunk.items():
+                extractor.stream.push(channel, series)
 
     def _predict(self, ends: Floats) -> Iterator[Prediction]:
         ride = self._ride or self._begin()
-        for extractor in self._extractors:
-            for chunk in self._settled:
-                for channel, series in chunk.items():
-                    extractor.stream.push(channel, series)
-        self._settled.clear()
         steps = ride.advance(ends)
         for extractor in self._extractors[1:]:
             extractor.advance(ends)
@@ -189,4 +192,6 @@ class LiveDrive:
             self._extractors.append(
                 Extractor(Plan.of_habits(plan.settings, plan.signals), self.start)
             )
+        while self._warm_up:
+            self._feed(self._warm_up.popleft())
         return self._ride

@@ -27,6 +27,6 @@ class Buffer:
 
     def forget_before(self, moment: float) -> None:
         """Drop old samples, but keep the last one before the moment, which may still hold."""
-        drop = (int(self.time.searchsorted(moment)) - 1) // BLOCK * BLOCK
-        if drop > 0:
+        if len(self.time) > BLOCK and self.time[BLOCK] < moment:
+            drop = (int(self.time.searchsorted(moment)) - 1) // BLOCK * BLOCK
             self.time, self.values = self.time[drop:], self.values[drop:]

@@ -25,6 +25,7 @@ def _lookup(names: tuple[str, ...], classes: tuple[str, ...]) -> Floats:
     return np.array([*(position.get(_plain(name), other) for name in names), np.nan])
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 

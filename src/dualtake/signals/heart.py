@@ -63,22 +63,47 @@ class _Preference:
         better: list[Floats] = []
         times, values = [], []
         for source, last in self._last_valid.items():
-            valid = np.array([last])
             if source in fresh:
                 time, value, _ = fresh[source]
-                keep = np.ones(len(time), dtype=bool)
+                valid = _valid_times(last, time, value)
+                self._last_valid[source] = valid.item(-1)
                 for other in better:
-                    latest = other[np.maximum(other.searchsorted(time, side="right") - 1, 0)]
-                    keep &= time - latest > HANDOVER
-                times.append(time[keep])
-                values.append(value[keep])
-                valid = np.concatenate((valid, time[~np.isnan(value)]))
-                self._last_valid[source] = valid[-1]
-            if valid[-1] > -np.inf:
+                    time, value = _while_silent(other, time, value)
+                times.append(time)
+                values.append(value)
                 better.append(valid)
+            elif last > -np.inf:
+                better.append(np.array([last]))
+        if len(times) == 1:
+            return Series(times[0], values[0])
         time = np.concatenate(times)
         order = time.argsort(kind="stable")
         return Series(time[order], np.concatenate(values)[order])
+
+
+@kernel
+def _valid_times(last: float, time: Floats, values: Floats) -> Floats:
+    valid = np.full(len(time) + 1, last)
+    count = 1
+    for i in range(len(time)):
+        if not np.isnan(values[i]):
+            valid[count] = time[i]
+            count += 1
+    return valid[:count]
+
+
+@kernel
+def _while_silent(other: Floats, time: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The samples that come more than `HANDOVER` after the latest of the other's times."""
+    kept_time, kept_values = np.empty(len(time)), np.empty(len(time))
+    count = latest = 0
+    for i in range(len(time)):
+        while latest + 1 < len(other) and other[latest + 1] <= time[i]:
+            latest += 1
+        if time[i] - other[latest] > HANDOVER:
+            kept_time[count], kept_values[count] = time[i], values[i]
+            count += 1
+    return kept_time[:count], kept_values[:count]
 
 
 @kernel

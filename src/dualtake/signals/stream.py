@@ -47,7 +47,7 @@ class SignalStream:
         self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
         self.fresh: dict[str, Series] = {}
         self._settings, self._signals = settings, signals
-        self._queued: defaultdict[str, list[Series]] = defaultdict(list)
+        self._queued: dict[str, Series] = {}
         held = (*LEVELS, "gaze_object", *settings.extra_channels)
         self._holders = {name: GapHolder(name, settings.max_gap) for name in held}
         self._responses = ResponseDetector(settings.scr_threshold)
@@ -57,9 +57,14 @@ class SignalStream:
     def push(self, channel: str, series: Series) -> None:
         """Samples of a channel come in the order of their times."""
         if channel in self._wanted and len(series.time):
+            values = series.values
             if channel == "gaze_object":
-                series = Series(series.time, class_indices(series, self._settings.gaze_classes))
-            self._queued[channel].append(series)
+                values = class_indices(series, self._settings.gaze_classes)
+            # Copies, so that kernels compile for one kind of array and never a read-only one.
+            queued = self._queued.get(channel, EMPTY)
+            self._queued[channel] = Series(
+                np.concatenate((queued.time, series.time)), np.concatenate((queued.values, values))
+            )
 
     def advance(self, moment: float) -> None:
         raw = self._take_until(moment)
@@ -103,16 +108,12 @@ class SignalStream:
 
     def _take_until(self, moment: float) -> dict[str, Series]:
         taken = {}
-        for channel, parts in self._queued.items():
-            if not parts:
-                continue
-            time, values, _ = parts[0]
-            if len(parts) > 1:
-                time = np.concatenate([part.time for part in parts])
-                values = np.concatenate([part.values for part in parts])
-            count = time.searchsorted(moment + TOLERANCE, side="right")
-            parts[:] = [Series(time[count:], values[count:])] if count < len(time) else []
-            if count:
-                # Copies, so that kernels compile for one kind of array and never a read-only one.
-                taken[channel] = Series(time[:count].copy(), values[:count].copy())
+        until = float(moment) + TOLERANCE
+        for channel, series in list(self._queued.items()):
+            time, values, _ = series
+            if time[-1] <= until:
+                taken[channel] = self._queued.pop(channel)
+            elif count := time.searchsorted(until, side="right"):
+                taken[channel] = Series(time[:count], values[:count])
+                self._queued[channel] = Series(time[count:], values[count:])
         return taken
