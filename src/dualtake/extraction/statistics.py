@@ -10,26 +10,38 @@ from dualtake.windows import TOLERANCE
 
 STATISTICS = ("mean", "std", "min", "max")
 FEWEST_CHANGES = 3  # successive differences, below which RMSSD says nothing
+_RUN = 8  # blocks
+
+# Count, first value, sum and sum of squares of the differences from that, minimum and maximum.
+Summary = tuple[float, float, float, float, float, float]
+_NOTHING = (0.0, 0.0, 0.0, 0.0, np.inf, -np.inf)
 
 
 @kernel
 def bounds(time: Floats, ends: Floats, length: float) -> tuple[Ints, Ints]:
     """The index of the first sample of each window, and of the first one after it."""
-    firsts, stops = np.empty(len(ends), np.int64), np.empty(len(ends), np.int64)
-    for row in range(len(ends)):
-        firsts[row] = _count_until(time, ends[row] + TOLERANCE - length)
-        stops[row] = _count_until(time, ends[row] + TOLERANCE)
-    return firsts, stops
+    return _counts_until(time, ends, length), _counts_until(time, ends, 0.0)
 
 
 @kernel
-def _count_until(time: Floats, moment: float) -> int:
-    # Numba's searchsorted takes a second to compile.
-    low, high = 0, len(time)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if time[middle] <= moment else (low, middle)
-    return low
+def _counts_until(time: Floats, ends: Floats, earlier: float) -> Ints:
+    """Each stride holds about as many samples as the last, so the search starts from that guess."""
+    counts = np.empty(len(ends), np.int64)
+    last = gained = 0
+    for row in range(len(ends)):
+        moment = ends[row] + TOLERANCE - earlier
+        low = high = min(max(last + gained, 0), len(time))
+        reach = 1
+        while low > 0 and time[low - 1] > moment:
+            low, reach = max(low - reach, 0), 2 * reach
+        while high < len(time) and time[high] <= moment:
+            high, reach = min(high + reach, len(time)), 2 * reach
+        # Numba's searchsorted takes a second to compile.
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if time[middle] <= moment else (low, middle)
+        counts[row], last, gained = low, low, low - last
+    return counts
 
 
 def window_statistics(time: Floats, values: Floats, ends: Floats, length: float) -> Floats:
@@ -42,53 +54,77 @@ def window_statistics(time: Floats, values: Floats, ends: Floats, length: float)
 
 
 @kernel
-def _summarise(values: Floats, first: int, stop: int) -> tuple[float, float, float, float, float]:
-    """Count, mean, sum of squared deviations, minimum and maximum."""
-    count = total = squares = shift = 0.0
+def _summarise(values: Floats, first: int, length: int) -> Summary:
+    count = shift = total = squares = 0.0
     low, high = np.inf, -np.inf
-    for i in range(first, stop):
-        value = values[i]
+    for i in range(length):
+        value = values[np.uint64(first + i)]  # spares Numba its test for a negative index
         if not np.isnan(value):
-            if count == 0:
-                shift = value
+            shift = shift if count else value
             count += 1
             total += value - shift
             squares += (value - shift) ** 2
             low, high = min(low, value), max(high, value)
-    if count == 0:
-        return 0.0, 0.0, 0.0, low, high
-    return count, shift + total / count, squares - total * total / count, low, high
+    return count, shift, total, squares, low, high
+
+
+@kernel
+def _joined(one: Summary, other: Summary) -> Summary:
+    if one[0] == 0:
+        return other
+    count, shift, total, squares, low, high = other
+    step = shift - one[1]
+    return (
+        one[0] + count,
+        one[1],
+        one[2] + (total + count * step),
+        one[3] + (squares + step * (2 * total + count * step)),
+        min(one[4], low),
+        max(one[5], high),
+    )
+
+
+@kernel
+def _kept(table: Floats, at: int) -> Summary:
+    return table[at, 0], table[at, 1], table[at, 2], table[at, 3], table[at, 4], table[at, 5]
+
+
+@kernel
+def _keep(table: Floats, at: int, summary: Summary) -> None:
+    table[at, 0], table[at, 1], table[at, 2], table[at, 3], table[at, 4], table[at, 5] = summary
 
 
 @kernel
 def _statistics(time: Floats, values: Floats, ends: Floats, length: float) -> Floats:
+    """A window is its ragged ends, runs of blocks and single blocks; neighbours share the last two.
+
+    The order of the sums depends on nothing outside the window, so batch equals live to the bit.
+    """
     firsts, stops = bounds(time, ends, length)
     result = np.full((len(stops), 4), np.nan)
-    blocks = np.empty((len(values) // BLOCK, 5))
-    done = 0
+    blocks, runs = np.empty((len(values) // BLOCK, 6)), np.empty((len(values) // BLOCK, 6))
+    has_run, done = np.zeros(len(runs), dtype=np.bool_), 0
     for row in range(len(stops)):
         first, stop = firsts[row], stops[row]
-        first_block = (first + BLOCK - 1) // BLOCK
-        stop_block = max(stop // BLOCK, first_block)
-        for block in range(max(done, first_block), stop_block):
-            n, mean, spread, least, most = _summarise(values, block * BLOCK, (block + 1) * BLOCK)
-            blocks[block, 0], blocks[block, 1], blocks[block, 2] = n, mean, spread
-            blocks[block, 3], blocks[block, 4] = least, most
-            done = block + 1
-        count, shift, squares, low, high = _summarise(values, first, min(first_block * BLOCK, stop))
-        total = 0.0
-        for block in range(first_block, stop_block + 1):
-            if block < stop_block:
-                n, mean, spread = blocks[block, 0], blocks[block, 1], blocks[block, 2]
-                least, most = blocks[block, 3], blocks[block, 4]
-            else:
-                n, mean, spread, least, most = _summarise(values, block * BLOCK, stop)
-            if count == 0:
-                shift = mean
-            count += n
-            total += n * (mean - shift)
-            squares += spread + n * (mean - shift) ** 2
-            low, high = min(low, least), max(high, most)
+        block = (first + BLOCK - 1) // BLOCK
+        stop_block = max(stop // BLOCK, block)
+        for new in range(max(done, block), stop_block):
+            _keep(blocks, new, _summarise(values, new * BLOCK, BLOCK))
+            done = new + 1
+        whole = _summarise(values, first, min(block * BLOCK, stop) - first)
+        while block + _RUN <= stop_block:
+            if not has_run[block]:
+                run = _NOTHING
+                for part in range(block, block + _RUN):
+                    run = _joined(run, _kept(blocks, part))
+                _keep(runs, block, run)
+                has_run[block] = True
+            whole = _joined(whole, _kept(runs, block))
+            block += _RUN
+        for part in range(block, stop_block):
+            whole = _joined(whole, _kept(blocks, part))
+        whole = _joined(whole, _summarise(values, stop_block * BLOCK, stop - stop_block * BLOCK))
+        count, shift, total, squares, low, high = whole
         if count > 0:
             result[row, 0] = shift + total / count
             result[row, 1] = math.sqrt(max(squares - total * total / count, 0.0) / count)
@@ -144,9 +180,11 @@ def rmssd(time: Floats, changes: Floats, ends: Floats, length: float) -> Floats:
     firsts, stops = bounds(time, ends, length)
     result = np.full(len(stops), np.nan)
     for row in range(len(stops)):
-        count, mean, spread, _, _ = _summarise(changes, firsts[row] + 1, stops[row])
+        count, shift, total, squares, _, _ = _summarise(
+            changes, firsts[row] + 1, stops[row] - firsts[row] - 1
+        )
         if count >= FEWEST_CHANGES:
-            result[row] = 1000 * math.sqrt(spread / count + mean * mean)
+            result[row] = 1000 * math.sqrt(max((squares + 2 * shift * total) / count + shift**2, 0))
     return result
 
 
