@@ -74,7 +74,8 @@ def test_results_and_litter_are_no_drives(write, drives):
     features = "participant,mobility,drive,time,label,vx_mean,aggressive\np,car,a,10,0,1,1\n"
     names = ["p/car/.DS_Store", "p/car/._a.csv", "p/car/~$a.xlsx", "p/car/notes.txt", "p/car/a.mp4"]
     names += [
-        "out/run/report.html",
+        "out/run/results.dualtake",
+        "out/run/figures/roc.csv",
         "out/run/metrics.csv",
         "model.dualtake",
         "README",

@@ -20,6 +20,7 @@ from dualtake.io.files import File, has_data_suffix, is_litter, may_be_data, rea
 from dualtake.io.patterns import KEYS, match
 from dualtake.io.readers import Part, holds_samples, identify, is_archive, sensor_columns
 from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
+from dualtake.settings import RESULTS_FILE
 
 Fields = dict[str, str]
 # Tobii Pro Lab can put several recordings in one export.
@@ -53,18 +54,19 @@ def walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def find_files(root: Path, paths: list[str], config: StudyFile) -> list[Found]:
-    reports = {path.rpartition("/")[0] for path in paths if path.endswith("report.html")}
+    reports = [path.removesuffix(RESULTS_FILE) for path in paths if path.endswith(RESULTS_FILE)]
+    written = tuple(folder + name for folder in reports for name in ("metrics.csv", "figures/"))
     others = [*config.exclude, *_auxiliary(config)]
     found = []
     for path in paths:
-        if any(match(pattern, path) is not None for pattern in others):
+        if path.startswith(written) or any(match(pattern, path) is not None for pattern in others):
             continue
         claims = _claims(path, config)
         named = any(path.lower().endswith(_ending(pattern)) for _, pattern, _ in claims)
         if not named and not (has_data_suffix(path) or may_be_data(path.rpartition("/")[2])):
             continue
         file = File(root / path)
-        if _is_recording(file, named, path.rpartition("/")[0] in reports, claims):
+        if _is_recording(file, named, claims):
             laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
             if laid_out and laid_out.get("drive") == file.path.stem and is_e4(file):
                 laid_out = None  # one signal of an export is no drive
@@ -95,15 +97,11 @@ def _ending(pattern: str) -> str:
     return found[0].lower() if found else "/"
 
 
-def _is_recording(
-    file: File, named: bool, in_report: bool, claims: list[tuple[str, str, Fields]]
-) -> bool:
+def _is_recording(file: File, named: bool, claims: list[tuple[str, str, Fields]]) -> bool:
     if any(pattern.lower().endswith(file.name.lower()) for _, pattern, _ in claims):
         return True
     if is_companion(file) or file.name == "frames.csv" or _is_result(file):
         return False
-    if in_report and not claims:
-        return bool(sensor_columns(file)) or (file.name != "metrics.csv" and holds_samples(file))
     return named or has_data_suffix(file.name) or holds_samples(file)
 
 
