@@ -55,12 +55,17 @@ def check_folder(path: Path) -> None:
 
 
 def write_table(table: "pl.DataFrame", path: Path) -> None:
+    from polars.exceptions import ComputeError
+
     check_table_path(path)
     with atomic(path) as scratch, scratch.open("wb") as file:
-        if path.suffix.lower() == ".parquet":
-            table.write_parquet(file)
-        else:
+        if path.suffix.lower() == ".csv":
             _inert(table).write_csv(file)
+            return
+        try:
+            table.write_parquet(file)
+        except ComputeError as error:  # how Polars reports a full disk
+            raise OSError(str(error)) from error
 
 
 def csv_bytes(table: "pl.DataFrame") -> bytes:

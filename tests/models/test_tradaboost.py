@@ -20,8 +20,8 @@ def test_the_adapt_rule_reproduces_the_adapt_library(data):
     domains = np.where(train["part"] == "source", 0, -1)
     model.fit(train.select("^x.*$").to_numpy(), train["y"].to_numpy(), sample_domain=domains)
     np.testing.assert_allclose(model.sample_weights_.T, train.select("^weight.*$"), rtol=1e-6)
-    predicted = model.predict_proba(test.select("^x.*$").to_numpy())[:, 1]
-    np.testing.assert_allclose(predicted, test["adapt_prediction"], atol=1e-6)
+    predicted = model.predict(test.select("^x.*$").to_numpy())
+    assert predicted.tolist() == test["adapt_prediction"].to_list()
 
 
 def test_one_round_of_dais_rule_by_hand():

@@ -1,5 +1,6 @@
 """What our scikit-learn classifiers share: two classes, and rows with missing values."""
 
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,19 @@ def row_weights(sample_weight: ArrayLike | None, rows: Array) -> Floats:
     if (weights < 0).any() or not weights.any():
         raise ValueError("Sample weights must not be negative, nor all zero.")
     return weights
+
+
+def distinct_rows(rows: Array, kinds: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """One of each equal row of a kind, with their total weight, in an order set by content.
+
+    A weight of 2 then trains exactly as two copies do, and a weight of 0 as none.
+    """
+    used = np.flatnonzero(weights > 0)
+    tags = kinds.astype(np.int64)
+    hashes = (blake2b(rows[i].tobytes() + tags[i].tobytes(), digest_size=16) for i in used.tolist())
+    keys = np.frombuffer(b"".join(each.digest() for each in hashes), "S16")
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return used[first], np.bincount(group, weights[used]).astype(np.float64)
 
 
 def row_domains(sample_domain: ArrayLike | None, rows: Array) -> Ints:

@@ -8,8 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dualtake.arrays import Array, Floats, Ints, Matrix
-from dualtake.models.binary import BinaryClassifier, both_classes, row_domains, row_weights
+from dualtake.models.binary import (
+    BinaryClassifier,
+    both_classes,
+    distinct_rows,
+    row_domains,
+    row_weights,
+)
 from dualtake.models.scorers import NODE, Trees, join_trees
+
+ROWS_AT_ONCE = 4096  # copied at a time, so that the table is never held twice
 
 
 class BoostedTreesClassifier(BinaryClassifier):
@@ -50,10 +58,11 @@ class BoostedTreesClassifier(BinaryClassifier):
         domains, weights = row_domains(sample_domain, rows), row_weights(sample_weight, rows)
         if (domains < 0).any():
             weights = np.where(domains < 0, weights, weights * self.source_weight)
-        random = self._random()
+        kept, weights = distinct_rows(rows, 2 * domains + labels, weights)
+        labels, domains, random = labels[kept], domains[kept], self._random()
         flags = int(domains.max()) + 1 if len(np.unique(domains)) > 1 else 0
-        picked, table = self._with_failures(rows, domains, flags, random)
-        parameters = self._parameters(len(rows), int(random.integers(2**30)))
+        picked, table = self._with_failures(rows, kept, domains, flags, random)
+        parameters = self._parameters(len(kept), int(random.integers(2**30)))
         data = lightgbm.Dataset(table, labels[picked], weight=weights[picked])
         booster = lightgbm.train(parameters, data, self.n_estimators)
         trees = [_nodes(text) for text in booster.model_to_string().split("\nTree=")[1:]]
@@ -88,18 +97,18 @@ class BoostedTreesClassifier(BinaryClassifier):
         }
 
     def _with_failures(
-        self, rows: Array, domains: Ints, flags: int, random: np.random.Generator
+        self, rows: Array, kept: Ints, domains: Ints, flags: int, random: np.random.Generator
     ) -> tuple[Ints, Matrix]:
-        """The training table, and the row that each of its rows is a copy of."""
-        count, width = int(self.failure_share * len(rows)), rows.shape[1]
-        copies = [random.choice(len(rows), count, replace=False) for _ in self.sensor_groups]
-        picked = np.concatenate([np.arange(len(rows)), *map(np.sort, copies)])
+        """The training table, and which of the `kept` rows each of its rows is a copy of."""
+        count, width = int(self.failure_share * len(kept)), rows.shape[1]
+        copies = [random.choice(len(kept), count, replace=False) for _ in self.sensor_groups]
+        picked = np.concatenate([np.arange(len(kept)), *copies])
         table = np.empty((len(picked), width + flags), dtype=np.float32)
-        table[: len(rows), :width] = rows
+        for first in range(0, len(picked), ROWS_AT_ONCE):
+            block = slice(first, first + ROWS_AT_ONCE)
+            table[block, :width] = rows[kept[picked[block]]]
         for index, columns in enumerate(self.sensor_groups):
-            block = slice(len(rows) + index * count, len(rows) + (index + 1) * count)
-            table[block, :width] = rows[picked[block]]
-            table[block, list(columns)] = np.nan
+            table[len(kept) + index * count :][:count, list(columns)] = np.nan
         table[:, width:] = domains[picked, None] == np.arange(flags)
         return picked, table
 

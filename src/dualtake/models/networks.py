@@ -5,8 +5,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualtake.arrays import Array, Floats, Ints
-from dualtake.models.binary import BinaryClassifier, row_weights
+from dualtake.arrays import Array, Floats
+from dualtake.models.binary import BinaryClassifier, distinct_rows, row_weights
 from dualtake.models.descent import Schedule, descend
 from dualtake.models.scorers import Network, standardised
 
@@ -40,7 +40,8 @@ class DenseClassifier(BinaryClassifier):
             raise ValueError(f"{rows.shape[1]} feature(s) are no whole series of {self.steps}.")
         if min(self.epochs, self.batch_size) < 1 or not 0 <= self.dropout < 1:
             raise ValueError("epochs and batch_size must be 1 or more, and dropout in [0, 1).")
-        rows, labels, weights = _distinct(rows, labels, row_weights(sample_weight, rows))
+        kept, weights = distinct_rows(rows, labels, row_weights(sample_weight, rows))
+        rows, labels = rows[kept], labels[kept]
         centre, scale = _scaler(rows)
         scaled = standardised(rows, centre, scale).astype(np.float32)
         schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.dropout)
@@ -75,16 +76,6 @@ class AttentionClassifier(_SequenceClassifier):
     """Four heads of attention from the latest step. Rows are as for `LSTMClassifier`."""
 
     architecture = "attention"
-
-
-def _distinct(rows: Array, labels: Ints, weights: Floats) -> tuple[Array, Ints, Floats]:
-    """Sort the rows and merge repeats, so that a weight of 2 trains exactly as two copies do."""
-    used = weights > 0
-    rows, labels, weights = rows[used], labels[used], weights[used]
-    both = np.ascontiguousarray(np.column_stack((rows, labels.astype(rows.dtype))))
-    keys = both.view(np.dtype((np.void, both.strides[0]))).ravel()
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    return rows[first], labels[first], np.bincount(group, weights).astype(np.float64)
 
 
 def _scaler(rows: Array) -> tuple[Floats, Floats]:

@@ -85,11 +85,11 @@ class Network:
     def __post_init__(self) -> None:
         require(self.architecture in ARCHITECTURES and self.steps > 0)
         require(self.centre.shape == self.scale.shape == (self.width,))
-        require(self.width % self.steps == 0 and (self.scale > 0).all())
+        require(self.width % self.steps == 0 and (self.scale > 1e-100).all())
         shapes = ARCHITECTURES[self.architecture].shapes(self.width, self.steps)
         require({name: array.shape for name, array in self.weights.items()} == shapes)
         arrays = (self.centre, self.scale, *self.weights.values())
-        require(all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays))
+        require(all(array.dtype.kind == "f" and (abs(array) < 1e38).all() for array in arrays))
 
     @property
     def width(self) -> int:
