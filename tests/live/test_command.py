@@ -2,6 +2,7 @@ import errno
 import json
 import sys
 import time
+from dataclasses import replace
 from threading import Event
 
 import polars as pl
@@ -98,6 +99,23 @@ def test_a_new_drive_gets_a_new_folder_and_names_stay_text(model, tmp_path):
     drives = [open_study(tmp_path / name).recordings[0].load() for name in ("ride", "ride_2")]
     assert [drive.end for drive in drives] == [29.9, 14.9]
     assert pl.read_csv(tmp_path / "ride" / "gaze_object.csv")[0, 1] == '\'=a,"b"'
+
+
+def test_a_recording_opens_with_own_channels_and_sensors_that_never_overlap(model, tmp_path):
+    settings = model.plan.settings.model_copy(update={"extra_channels": ("pupil/mm",)})
+    other = replace(model, plan=replace(model.plan, settings=settings))
+    live = dualtake.Monitor(other, on_samples=lambda *samples: kept.add_samples(*samples))
+    kept = recorder.Recorder(tmp_path, live, len)
+    live.push(time=0, automation=1)
+    live.push({"time": [0.1, 0.2], "pupil/mm": [3, None], "vx": [5, 6]})
+    live.flush()
+    kept.close()
+    channels = open_study(tmp_path).recordings[0].load().channels
+    assert {name: series.values[0] for name, series in channels.items()} == {
+        "automation": 1,
+        "pupil/mm": 3,
+        "vx": 5,
+    }
 
 
 def test_a_full_disk_stops_the_recording_but_not_the_predictions(

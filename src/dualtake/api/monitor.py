@@ -1,5 +1,6 @@
 """Run a trained model on live signals, or on a recorded drive as if it were live."""
 
+import gc
 import json
 import math
 import sys
@@ -86,10 +87,15 @@ def monitor(
             stack.enter_context(_recording(session, Path(record)))
         if save_profile is not None:
             stack.enter_context(_saving(live, Path(save_profile), profile))
+        # A full collection over the libraries' objects would hold up a prediction by 0.1 s.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         unseen = (
             "" if live.mobility in predictor.roles.mobilities else ", which is new to the model"
         )
         on_message(f"Ready on {live.mobility!r}{unseen}: {predictor}")
+        if drive is None:
+            on_message(f"Waiting for {'LSL streams' if lsl else 'JSON lines on standard input'}.")
         session.run(stack.enter_context(closing(source)), stop or Event(), real_time=drive is None)
     session.summary.faults += Counter(malformed=reader.malformed)
     return session.summary

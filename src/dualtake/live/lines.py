@@ -1,10 +1,12 @@
 """JSON lines from a pipe or a file. A thread reads, so that silence can be noticed anywhere."""
 
-import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection
 from queue import Empty, Queue
 from threading import Thread
+
+from pydantic_core import from_json
 
 from dualtake.errors import InputError, suggest
 from dualtake.live.samples import POLL, Block, Source, read_blocks
@@ -50,8 +52,8 @@ class LineReader:
             raise InputError("", f"is longer than {MAX_LINE_BYTES:,} bytes", "Send smaller chunks.")
         try:
             # PowerShell starts what it pipes with a byte order mark.
-            sample = json.loads(line.decode().removeprefix("\ufeff"))
-        except (ValueError, RecursionError) as error:
+            sample = from_json(line.removeprefix(BOM_UTF8))
+        except ValueError as error:
             if not line.strip():
                 return []
             raise InputError("", "is not valid JSON", _EXAMPLE) from error

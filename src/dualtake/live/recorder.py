@@ -29,6 +29,8 @@ _PREDICTIONS = (
     "state",
     "missing",
 )
+# As one source, the files need not overlap in time to pass for one drive.
+_ONE_SOURCE = '\n[sources.live]\nfiles = ["*.csv"]\ntime_unit = "s"\n'
 
 
 class Recorder:
@@ -74,7 +76,7 @@ class Recorder:
         keys = {"mobility": self._monitor.mobility, "extra_channels": extra}
         text = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in keys.items() if v)
         path = self._folder / "study.toml"
-        write_bytes(path, text.encode())
+        write_bytes(path, (text + _ONE_SOURCE).encode())
         return path
 
     def _turn_to(self, drive: int) -> None:

@@ -40,10 +40,13 @@ def read_blocks(samples: Sequence[Mapping[str, Any]], channels: Collection[str])
     >>> [(b.first, b.last) for b in read_blocks([{"time": [0, 1, 9], "vx": [5, 5, 6]}], ["vx"])]
     [(0.0, 1.0), (9.0, 9.0)]
     """
-    read = [_read(sample, channels) for sample in samples]
-    if len(read) == 1 and len(read[0][0]) == 1:
-        (time,), columns = read[0]
-        return [Block(time, time, 1, columns)]
+    if len(samples) != 1:
+        return _blocks([_read(sample, channels) for sample in samples])
+    times, columns = read = _read(samples[0], channels)
+    return [Block(times[0], times[0], 1, columns)] if len(times) == 1 else _blocks([read])
+
+
+def _blocks(read: Sequence[tuple[Sequence[float], list[Column]]]) -> list[Block]:
     moments = np.unique(np.concatenate([(), *(times for times, _ in read)]))
     columns = [column for _, more in read for column in more]
     leaps = np.flatnonzero(np.diff(moments) > LEAP) + 1

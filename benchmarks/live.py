@@ -1,0 +1,177 @@
+"""The live monitor's latency, throughput, start-up and memory, on synthetic signals.
+
+    python benchmarks/live.py [--model MODEL] [--hours 24]
+
+Without `--model`, the default model is trained on a small simulated study first. If Keras is
+installed, one call of the paper's network is timed in turn with our steps.
+"""
+
+import argparse
+import gc
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import dualtake
+from dualtake.drive import Drive
+from dualtake.simulation.study import simulate_recordings
+
+Sample = dict[str, Any]
+LAP = 600  # s of signals, which longer runs go round again
+
+
+def chunks(drive: Drive, seconds: int, laps: int = 1) -> Iterator[list[Sample]]:
+    """All channels, cut so that each push completes a window."""
+    edges = np.append(0, np.arange(seconds, LAP + 1, seconds) + 0.15).clip(max=LAP)
+    for lap in range(laps):
+        for index in range(len(edges) - 1):
+            push = []
+            for name, series in drive.channels.items():
+                part = slice(*series.time.searchsorted(edges[index : index + 2]))
+                values: Any = series.values[part]
+                if series.names:
+                    values = [series.names[int(code)] if code >= 0 else None for code in values]
+                push.append({"time": series.time[part] + lap * LAP, name: values})
+            yield push
+
+
+def single_samples(drive: Drive) -> list[Sample]:
+    samples = [
+        {"time": moment, name: None if value != value else value}
+        for chunk in next(chunks(drive, LAP))
+        for name in chunk.keys() - {"time"}
+        for moment, value in zip(
+            chunk["time"].tolist(), np.asarray(chunk[name]).tolist(), strict=True
+        )
+    ]
+    return sorted(samples, key=lambda sample: sample["time"])
+
+
+def keras_call() -> Callable[[], object] | None:
+    if not find_spec("keras"):
+        return None
+    import keras
+
+    layers = keras.layers
+    network = keras.Sequential(
+        [
+            keras.Input((52,)),
+            *(layers.Dense(units, activation="relu") for units in (64, 32, 16)),
+            *(layers.Reshape((16, 1)), layers.MaxPooling1D(2), layers.Flatten()),
+            *(layers.Dropout(0.1), layers.Dense(1, activation="sigmoid")),
+        ]
+    )
+    row = np.zeros((1, 52), np.float32)
+    network.predict_on_batch(row)
+    print(f"Keras {keras.__version__} on {keras.backend.backend()}")
+    return lambda: network.predict_on_batch(row)
+
+
+def latency(model: Path, drive: Drive, samples: list[Sample]) -> None:
+    peer = keras_call()
+    taken: dict[str, list[float]] = {"sample": [], "chunk": [], "rested": [], "keras": []}
+
+    def timed(kind: str, call: Callable[..., Any], *arguments: Sample) -> bool:
+        began = time.perf_counter()
+        result = call(*arguments)
+        spent = time.perf_counter() - began
+        counts = kind == "keras" or any(line.probability is not None for line in result)
+        if counts:
+            taken[kind].append(1000 * spent)
+        return counts
+
+    monitor = dualtake.Monitor(model)
+    for lap in range(3):
+        for sample in samples:
+            if (
+                timed("sample", monitor.push, sample | {"time": sample["time"] + lap * LAP})
+                and peer
+            ):
+                timed("keras", peer)
+    monitor = dualtake.Monitor(model)
+    for push in chunks(drive, 1, laps=3):
+        timed("chunk", monitor.push, *push)
+    monitor = dualtake.Monitor(model)
+    for push in islice(chunks(drive, 1), 250):
+        time.sleep(0.05)
+        timed("rested", monitor.push, *push)
+    names = {
+        "sample": "step, from the sample that completes a window",
+        "chunk": "step, with a whole second of samples taken in",
+        "rested": "the same, after 50 ms of sleep each time",
+        "keras": "Keras predict_on_batch, no features",
+    }
+    for kind, times in taken.items():
+        if times:
+            median, worst = np.percentile(times, [50, 99])
+            print(f"{names[kind]}: median {median:.2f} ms, p99 {worst:.2f} ms, n = {len(times)}")
+    if peer:
+        print(
+            f"step / Keras, medians: {np.median(taken['sample']) / np.median(taken['keras']):.2f}"
+        )
+
+
+def command(model: Path, samples: list[Sample]) -> None:
+    text = "".join(json.dumps(sample) + "\n" for sample in samples).encode()
+    run = [sys.executable, "-m", "dualtake", "monitor", str(model)]
+    ready, rates = [], []
+    for _ in range(3):
+        began = time.perf_counter()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(run, **pipes) as process:
+            assert process.stderr.readline().startswith(b"Ready")
+            ready.append(time.perf_counter() - began)
+            output, _ = process.communicate(text)
+        rates.append(len(samples) / (time.perf_counter() - began - ready[-1]))
+        assert len(output.splitlines()) == LAP - 1
+    print(f"ready after: median {np.median(ready):.2f} s of 3 runs")
+    print(f"standard input, one sample a line: median {np.median(rates):,.0f} samples a second")
+
+
+def memory(model: Path, drive: Drive, hours: int) -> None:
+    monitor, held = dualtake.Monitor(model), []
+    tracemalloc.start()
+    for index, push in enumerate(chunks(drive, 10, laps=hours * 3600 // LAP), start=1):
+        monitor.push(*push)
+        if index % 360 == 0:
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0] / 1024)
+    tracemalloc.stop()
+    print(
+        f"memory held: {held[0]:,.0f} KiB after 1 h, {held[-1]:,.0f} KiB after {hours} h, "
+        f"at most {max(held):,.0f} KiB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--hours", type=int, default=24, help="of the memory run; 0 skips it")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        model = options.model or Path(folder, "default.model")
+        if not options.model:
+            study = dualtake.simulate(Path(folder, "study"), participants=6, minutes=30)
+            dualtake.train(study, model, source="car", target="scooter")
+        print(dualtake.load_model(model))
+        drive = simulate_recordings(participants=1, seed=1, minutes=120)[-1].load()
+        samples = single_samples(drive)
+        print(f"{len(drive.channels)} channels, {len(samples) / LAP:.0f} samples a second")
+        command(model, samples)
+        latency(model, drive, samples)
+        if options.hours:
+            memory(model, drive, options.hours)
+
+
+if __name__ == "__main__":
+    main()
