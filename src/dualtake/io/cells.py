@@ -9,6 +9,7 @@ import polars as pl
 
 from dualtake.arrays import Flags, Floats, Ints
 from dualtake.errors import InputError, suggest
+from dualtake.io.files import reading
 from dualtake.io.names import simplify, split_unit
 
 _NONE = ["", "-", "--", ".", "na", "n/a", "nan", "-nan", "nat", "null", "none", "<na>"]
@@ -39,6 +40,16 @@ class Table:
 
     def select(self, columns: Sequence[str]) -> "Table":
         return replace(self, frame=pl.DataFrame([self.frame.get_column(c) for c in columns]))
+
+    def runs(self, columns: Sequence[str]) -> tuple["Table", Ints]:
+        """The first row of each run of equal cells, and the runs' lengths.
+
+        Names repeat for many rows, and are far quicker to tidy once a run.
+        """
+        chosen = self.select(list(dict.fromkeys(columns)))
+        with reading(self.place, "a table"):
+            lengths = chosen.frame.to_struct().rle().struct.field("len").to_numpy().astype(np.int64)
+        return chosen.keep(np.cumsum(lengths) - lengths), lengths
 
     def at(self, row: int) -> str:
         return f"{self.place}, {self.row_word} {self.lines[row]}"

@@ -111,7 +111,7 @@ def _channel(
 ) -> Series:
     columns = [sheet.need(column) for column in spec.column or [name]]
     if name == "gaze_object":
-        series = named_objects(time, table.present(columns[0]))
+        series = named_objects(table, columns[0], time)
     else:
         parts = [
             look_up(table, column, spec.values) if spec.values else table.numbers(column)

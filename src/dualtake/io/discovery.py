@@ -160,11 +160,7 @@ def _partition(sheet: Sheet, columns: dict[str, str]) -> Iterator[tuple[Fields, 
     table = table if filled.all() else table.keep(filled)
     if not len(table):
         return
-    # Names are tidied once for each run of rows, which is far quicker than for each row.
-    with reading(sheet.place, "a table"):
-        raw = table.select(list(dict.fromkeys(columns.values()))).frame.to_struct()
-        lengths = raw.rle().struct.field("len").to_numpy().astype(np.int64)
-    runs = table.keep(np.cumsum(lengths) - lengths)
+    runs, lengths = table.runs(list(columns.values()))
     keys = pl.DataFrame({key: runs.text(c).str.normalize("NFC") for key, c in columns.items()})
     for key, column in columns.items():
         runs.refuse(column, keys[key].is_null(), f"names no {key}", "Fill it in on every row.")

@@ -57,10 +57,12 @@ def add_gaze(stream: Stream, sheet: Sheet, table: Table, time: Floats, gaze: Gaz
         stream.channels["gaze_object"] = _areas(sheet, table, time, gaze, seen)
 
 
-def named_objects(time: Floats, names: pl.Series) -> Series:
+def named_objects(table: Table, column: str, time: Floats) -> Series:
+    runs, lengths = table.runs([column])
+    names = runs.present(column)
     classes = names.drop_nulls().unique().sort()
     codes = names.cast(pl.Enum(classes)).to_physical().cast(pl.Float64)
-    return Series(time, np.array(codes.to_numpy()), tuple(classes))
+    return Series(time, np.repeat(codes.to_numpy(), lengths), tuple(classes))
 
 
 def _position(
