@@ -81,12 +81,21 @@ def _calls(
         shares = np.append(shares, share)
         while len(order) >= capacity * size or (epoch == schedule.epochs - 1 and len(order)):
             count = min(len(order) // size, capacity)
-            picked = np.resize(order[: count * size], (capacity, size))
-            weight = weights[picked] * np.resize(shares[: count * size], picked.shape)
+            picked = order[: count * size].reshape(count, size)
+            weight = weights[picked] * shares[: count * size].reshape(count, size)
             draws = random.random((*picked.shape, shapes["out_kernel"][0]), dtype=np.float32)
             kept = (draws >= schedule.dropout) * np.float32(1 / (1 - schedule.dropout))
-            yield count, rows.take(picked, axis=0), targets[picked], np.float32(weight), kept
+            batches = rows.take(picked, axis=0), targets[picked], weight, kept
+            yield count, *(_padded(part, capacity) for part in batches)
             order, shares = order[count * size :], shares[count * size :]
+
+
+def _padded(batches: Array, capacity: int) -> Matrix:
+    if len(batches) == capacity:
+        return batches.astype(np.float32, copy=False)
+    padded = np.zeros((capacity, *batches.shape[1:]), dtype=np.float32)
+    padded[: len(batches)] = batches
+    return padded
 
 
 def _capacity(batch_size: int) -> int:
