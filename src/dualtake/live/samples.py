@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Generator, Mapping, Sequence, Sized
+from collections.abc import Collection, Generator, Mapping, Sequence
 from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -116,7 +116,7 @@ def _name(value: Any) -> str | None:
 
 def _sequence(channel: str, given: Any, count: int) -> Sequence[Any]:
     is_scalar = isinstance(given, str | Mapping) or getattr(given, "ndim", 1) == 0
-    if is_scalar or not isinstance(given, Sized) or len(given) != count:
+    if is_scalar or not hasattr(given, "__len__") or len(given) != count:
         raise InputError(channel, f"is no list of {count} values", "Send one for each time.")
     return [_name(value) for value in given] if channel == NAMED else _numbers(channel, given)
 
