@@ -15,7 +15,8 @@ from dualtake.outputs import write_table
 signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-write_table(pl.DataFrame({"x": np.random.default_rng(0).random(100_000)}), pathlib.Path(sys.argv[1]))
+table = pl.DataFrame({"x": np.random.default_rng(0).random(100_000)})
+write_table(table, pathlib.Path(sys.argv[1]))
 """
 
 

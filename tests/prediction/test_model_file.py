@@ -103,3 +103,8 @@ def test_edited_arrays_give_probabilities_or_our_error(tmp_path_factory, model, 
         members[name] = words.tobytes()
 
     predicts_or_refuses(rewritten(model, tmp_path_factory.getbasetemp() / "arrays", change))
+
+
+def test_a_profile_of_format_1_still_opens():
+    profile = dualtake.Profile.load(STORED / "profile-1.json")
+    assert profile.habits["car"].takeovers == sum(profile.habits["car"].takeovers_by_speed) > 0

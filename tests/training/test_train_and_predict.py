@@ -89,6 +89,7 @@ def test_a_lost_sensor_costs_little_against_a_model_without_it(model, planted):
     new = planted(30, ["scooter"], cues, seed=4)
     absent = auc(model, new.drop("steering"))
     failing = auc(model, new.with_columns(pl.when(pl.col("time") < 75).then("steering")))
+    assert {"manoeuvre", "heart"} <= model.stand_ins.keys()
     assert auc(model, new) > failing > absent > auc(without, new) - 0.02
 
 

@@ -15,6 +15,7 @@ from dualtake.prediction.predictor import Predictor
 from dualtake.training.fitting import Training, require_takeovers
 from dualtake.training.recipes import DEFAULT_MODEL, recipe_named
 from dualtake.training.roles import choose_roles, only
+from dualtake.training.stand_ins import with_stand_ins
 from dualtake.workers import Workers
 
 
@@ -39,7 +40,8 @@ def train(
     windows = build_windows(only(found, roles), plan, workers, sources=roles.sources)
     require_takeovers(windows, roles.mobilities)
     training = Training(windows, recipe, roles)
-    predictor, _ = training.fit_and_tune(np.arange(len(windows.index)), workers)
+    rows = np.arange(len(windows.index))
+    predictor = with_stand_ins(training, training.fit_and_tune(rows, workers)[0], rows, workers)
     if output is not None:
         save_model(predictor, Path(output))
     return predictor

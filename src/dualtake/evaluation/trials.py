@@ -1,6 +1,6 @@
 """Making the fits that an evaluation needs, each once, and scoring held-out rows with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,12 +13,14 @@ from dualtake.arrays import Flags, Floats, Ints, Matrix
 from dualtake.dataset.cache import cache_folder
 from dualtake.dataset.table import Windows
 from dualtake.evaluation.protocol import Protocol, Run
+from dualtake.extraction.extractor import batches
 from dualtake.extraction.group import Column
 from dualtake.prediction.predictor import Predictor, Roles
 from dualtake.store import Arrays, digest, remembered
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import Recipe
 from dualtake.training.scoring import score_rows
+from dualtake.training.stand_ins import with_stand_ins
 from dualtake.workers import Workers
 
 _GROUPS = {"gaze_x": "gaze", "gaze_y": "gaze", "beat_change": "hrv"}
@@ -110,6 +112,8 @@ def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
         predictor, estimator = training.fit_and_tune(rows, Workers(1), target)
     else:
         predictor, estimator = training.fit(rows)
+    failing = (name for probe in probes for name in _failing(windows, predictor, probe))
+    predictor = with_stand_ins(training, predictor, rows, Workers(1), set(failing))
     arrays: Arrays = {}
     tuning = predictor.default_tuning
     for index, probe in enumerate(probes):
@@ -125,6 +129,14 @@ def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
         aucs = [roc_auc_score(windows.timeline.label[held], stage[:, 1]) for stage in staged]
         arrays["rounds"] = np.column_stack((estimator.target_weights_, aucs))
     return arrays
+
+
+def _failing(windows: Windows, predictor: Predictor, probe: Probe) -> Iterator[str]:
+    yield probe.lost
+    rows = np.flatnonzero(probe.rows)
+    for batch in batches(len(rows)):
+        features = windows.take(rows[batch], predictor.features)
+        yield from (name for name in predictor.modalities if predictor.failed(features, name).any())
 
 
 def _logits(training: Training, predictor: Predictor, probe: Probe) -> Floats:

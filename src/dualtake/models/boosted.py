@@ -31,12 +31,12 @@ class BoostedTreesClassifier(BinaryClassifier):
 
     def __init__(
         self,
-        n_estimators: int = 250,
-        learning_rate: float = 0.06,
+        n_estimators: int = 150,
+        learning_rate: float = 0.08,
         random_splits: bool = False,
         source_weight: float = 1.0,
         sensor_groups: Sequence[Sequence[int]] = (),
-        failure_share: float = 0.1,
+        failure_share: float = 0.05,
         random_state: int | None = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -87,7 +87,9 @@ class BoostedTreesClassifier(BinaryClassifier):
             "lambda_l2": min(20, rows / 100),
             "extra_trees": self.random_splits,
             "max_bin": 63,
-            "bin_construct_sample_cnt": 20_000,
+            "bin_construct_sample_cnt": 5000,
+            "enable_bundle": False,
+            "is_enable_sparse": False,
             # Fits run side by side, and one thread each makes them the same on any machine.
             "num_threads": 1,
             "force_col_wise": True,

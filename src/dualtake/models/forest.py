@@ -13,7 +13,7 @@ from dualtake.models.binary import BinaryClassifier
 from dualtake.models.scorers import NODE, Trees, join_trees
 
 SEARCH_FOLDS = 3
-SEARCH_TREES = 20  # enough to rank the grid's settings, at a fraction of the cost
+SEARCH_TREES = 10  # enough to rank the grid's settings, at a fraction of the cost
 
 
 class ForestClassifier(BinaryClassifier):
@@ -25,7 +25,7 @@ class ForestClassifier(BinaryClassifier):
 
     def __init__(
         self,
-        n_estimators: int = 200,
+        n_estimators: int = 100,
         max_depths: tuple[int | None, ...] = (6, None),
         leaf_sizes: tuple[int, ...] = (5, 25),
         rows_per_tree: int = 3000,

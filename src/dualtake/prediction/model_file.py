@@ -58,12 +58,14 @@ class _Header(_Entry):
     default_tuning: _Tuning
     members: list[Annotated[_Trees | _Network, Field(discriminator="kind")]] = Field(min_length=1)
     shares: list[float]
+    stand_ins: dict[str, _Trees]
 
 
 def save_model(predictor: Predictor, path: str | Path) -> None:
     scorer, plan = predictor.scorer, predictor.plan
     members = scorer.members if isinstance(scorer, Vote) else (scorer,)
-    described = [_describe(member) for member in members]
+    described = [_describe(member) for member in (*members, *predictor.stand_ins.values())]
+    entries = [entry for entry, _ in described]
     header = _Header.model_validate(
         {
             "name": predictor.name,
@@ -76,7 +78,8 @@ def save_model(predictor: Predictor, path: str | Path) -> None:
             "adaptive": predictor.adaptive,
             "tunings": {name: _stored(tuning) for name, tuning in predictor.tunings.items()},
             "default_tuning": _stored(predictor.default_tuning),
-            "members": [entry for entry, _ in described],
+            "members": entries[: len(members)],
+            "stand_ins": dict(zip(predictor.stand_ins, entries[len(members) :], strict=True)),
             "shares": scorer.shares.tolist() if isinstance(scorer, Vote) else [1.0],
         }
     )
@@ -98,10 +101,11 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
             frozenset(header.signals),
             _matching_features(path, header, custom),
         )
-        members = tuple(
+        scorers = tuple(
             _rebuild(entry, f"{index}/", arrays, len(header.features))
-            for index, entry in enumerate(header.members)
+            for index, entry in enumerate((*header.members, *header.stand_ins.values()))
         )
+        members = scorers[: len(header.members)]
         vote = Vote(members, np.array(header.shares))
         predictor = Predictor(
             header.name,
@@ -112,8 +116,10 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
             header.adaptive,
             {name: _tuning(stored) for name, stored in header.tunings.items()},
             _tuning(header.default_tuning),
+            dict(zip(header.stand_ins, scorers[len(members) :], strict=True)),
         )
         require(len(predictor.positions) == vote.width and predictor.roles.mobilities)
+        require(predictor.stand_ins.keys() <= predictor.modalities.keys())
         return predictor
 
 

@@ -1,6 +1,6 @@
 """Everything that a prediction needs: settings, features, model, calibration and threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from dualtake.models.calibration import Calibration, logit
 from dualtake.models.scorers import TARGET, Scorer
 
 SPEED = "vx_last"
+FAILED = 0.85  # share of a modality's features; the paper's outlast a failure by one window
 
 
 class Roles(NamedTuple):
@@ -39,7 +40,10 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictor:
-    """`features` are the scorer's inputs, in order. `adaptive` follows the person as they ride."""
+    """`features` are the scorer's inputs, in order. `adaptive` follows the person as they ride.
+
+    Where a modality has failed, the first of `stand_ins` that does without it is used instead.
+    """
 
     name: str
     plan: Plan
@@ -49,6 +53,7 @@ class Predictor:
     adaptive: bool
     tunings: dict[str, Tuning]
     default_tuning: Tuning
+    stand_ins: dict[str, Scorer] = field(default_factory=dict)
 
     def __str__(self) -> str:
         sources, target = " and ".join(self.roles.sources), self.roles.target
@@ -63,7 +68,17 @@ class Predictor:
         return self.tunings.get(mobility, self.default_tuning)
 
     def logits(self, rows: Matrix, mobility: str) -> Floats:
-        return logit(self.scorer.probability(rows, self.roles.domain(mobility)))
+        domain = self.roles.domain(mobility)
+        probability = self.scorer.probability(rows, domain)
+        for modality, scorer in reversed(self.stand_ins.items()):
+            if (failed := self.failed(rows, modality)).any():
+                probability[failed] = scorer.probability(rows[failed], domain)
+        return logit(probability)
+
+    def failed(self, rows: Matrix, modality: str) -> Flags:
+        missing = np.isnan(rows.compress(self.modalities[modality], axis=1))
+        failed: Flags = missing.sum(axis=1) >= FAILED * missing.shape[1]
+        return failed
 
     def speed(self, rows: Matrix) -> Floats:
         if SPEED not in self.features:

@@ -123,10 +123,10 @@ def _windows(facts: Facts) -> Iterator[str]:
 
 def _protocol(facts: Facts) -> Iterator[str]:
     models = (
-        f"{name}, {text} ({facts.features[name]} inputs)" for name, text in facts.models.items()
+        f"{name}, {text} (inputs: {facts.features[name]})" for name, text in facts.models.items()
     )
     yield f"The models were: {'; '.join(models)}."
-    yield f"The {facts.target} participants were split into {facts.folds} folds."
+    yield f"The {facts.target} participants were split into {facts.folds} folds of like prevalence."
     if facts.sources:
         yield (
             f"Training used {listing(facts.sources)} drives ({term('source_only')}), the other "

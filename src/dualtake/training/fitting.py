@@ -35,9 +35,14 @@ class Training:
         columns = self.recipe.columns(self.windows.columns)
         return [column for column in columns if self.without.isdisjoint(column.modalities)]
 
-    def fit(self, rows: Ints) -> tuple[Predictor, Any]:
-        """A predictor that is not yet tuned, and the estimator behind it."""
-        estimator = self.recipe.fit(self._sample(rows))
+    def fit(self, rows: Ints, blank: str = "") -> tuple[Predictor, Any]:
+        """A predictor that is not yet tuned, and the estimator behind it.
+
+        With `blank`, it takes the same inputs but never sees that modality's.
+        """
+        sample = self._sample(rows)
+        sample.rows[:, [blank in column.modalities for column in sample.columns]] = np.nan
+        estimator = self.recipe.fit(sample)
         plan = self.windows.plan
         custom = plan.custom if "extended" in self.recipe.feature_sets else ()
         used = {signal for column in self.columns for signal in column.signals}

@@ -4,6 +4,8 @@ import numpy as np
 
 from dualtake.arrays import Flags, Floats, Ints
 
+DEALS = 200
+
 
 def deal_people(
     person: Ints, first: Flags, labels: Floats, folds: int, random: np.random.Generator
@@ -11,7 +13,9 @@ def deal_people(
     """Each row's fold. People with rows in `first` are dealt before the rest.
 
     Within each of the two groups, those who take over at all come first, so that every fold gets
-    some of them wherever that is possible.
+    some of them wherever that is possible. Of many such deals, the one is kept whose folds are
+    most alike in prevalence: a fold with many takeovers is calibrated on people with few, and
+    pooling such folds' probabilities understates every model.
     """
     size = person.max() + 1
 
@@ -22,10 +26,15 @@ def deal_people(
     in_first = has(first)
     takes_over = np.where(in_first, has(first & positive), has(positive))
     absent = ~has(np.ones(len(person), dtype=bool))
-    order = np.lexsort((random.permutation(size), ~takes_over, ~in_first, absent))
-    fold = np.empty(size, dtype=np.int64)
-    fold[order] = np.arange(size) % folds
-    return fold[person]
+    prevalence = labels[first].sum() / max(first.sum(), 1)
+    surplus = np.bincount(person[first], labels[first] - prevalence, size)
+
+    def deal() -> Ints:
+        order = np.lexsort((random.permutation(size), ~takes_over, ~in_first, absent))
+        return order.argsort() % folds
+
+    deals = (deal() for _ in range(DEALS))
+    return min(deals, key=lambda fold: float(np.square(np.bincount(fold, surplus)).sum()))[person]
 
 
 def has_both_classes(labels: Floats) -> bool:

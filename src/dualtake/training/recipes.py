@@ -20,6 +20,7 @@ from dualtake.training.sampling import Sampler, balanced, thinned
 
 DEFAULT_MODEL = "adaptive"
 COMPARED_MODELS = (DEFAULT_MODEL, "trees", "forest", "dnn", "tradaboost")
+SOURCE_WEIGHT = 0.15
 PAPER = frozenset({"paper"})
 EXTENDED = frozenset({"paper", "extended"})
 SERIES = frozenset({"series"})
@@ -42,7 +43,7 @@ class Recipe:
     """`fit` returns a fitted estimator with a `scorer_`.
 
     A `transfer` model treats source and target rows differently. `learner` names the model that
-    a boosting method wraps, and `lighter` is a quicker stand-in where many fits are needed.
+    a boosting method wraps, and `lighter` is a quicker variant, for where many fits are needed.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Recipe:
     sampler: Sampler = balanced
     transfer: bool = False
     adaptive: bool = False
+    stand_ins: bool = False
     only: tuple[str, ...] = ()
     builtin: bool = True
     learner: str = ""
@@ -110,7 +112,7 @@ def fit_default(sample: Sample, haste: int = 1, **changes: Any) -> Any:
         "n_estimators": count // haste,
         "learning_rate": 0.06 * haste,
         "random_splits": True,
-        "source_weight": 0.15,
+        "source_weight": SOURCE_WEIGHT,
         "sensor_groups": _sensor_groups(sample),
     }
     return fit_trees(sample, **parameters | changes)
@@ -126,17 +128,20 @@ def _sensor_groups(sample: Sample) -> list[list[int]]:
 
 _DEFAULT = Recipe(
     DEFAULT_MODEL,
-    "randomised boosted trees on the extended features, adapting to the person as they ride",
+    "boosted trees with random thresholds on the extended features, with source rows weighted "
+    f"{SOURCE_WEIGHT} and a Kalman filter that adapts to the person as they ride",
     fit_default,
     EXTENDED,
     thinned,
     transfer=True,
     adaptive=True,
+    stand_ins=True,
 )
 _LIGHTER = replace(
     _DEFAULT,
-    description=f"{DEFAULT_MODEL} with a third of its trees, at three times the learning rate",
+    description=f"a lighter {DEFAULT_MODEL} (a third of the trees, at most 20,000 rows a mobility)",
     fit=partial(fit_default, haste=3),
+    sampler=partial(thinned, most=20_000),
 )
 RECIPES = {
     recipe.name: recipe
@@ -145,18 +150,18 @@ RECIPES = {
         Recipe(
             "trees", "plain boosted trees on the extended features", fit_trees, EXTENDED, thinned
         ),
-        Recipe("forest", "the paper's random forest", fit_forest),
-        Recipe("dnn", "the paper's dense network", fit_dnn),
+        Recipe("forest", "the paper's random forest, with a grid search", fit_forest),
+        Recipe("dnn", "the paper's 64-32-16 network, for 20 epochs at batch 16", fit_dnn),
         Recipe(
             "tradaboost",
-            "the paper's TrAdaBoost over its network, with ADAPT's rule",
+            "10 rounds of TrAdaBoost over the paper's network at rate 0.5, with ADAPT's rule",
             partial(fit_tradaboost, rule="adapt"),
             transfer=True,
             learner="dnn",
         ),
         Recipe(
             "tradaboost_dai",
-            "TrAdaBoost with the rule of Dai and others",
+            "10 rounds of TrAdaBoost over the paper's network at rate 0.5, with Dai's rule",
             partial(fit_tradaboost, rule="dai"),
             transfer=True,
             learner="dnn",
@@ -168,7 +173,7 @@ RECIPES = {
         Recipe(
             "speed",
             "the current speed alone",
-            partial(fit_trees, n_estimators=60),
+            partial(fit_trees, n_estimators=50),
             EXTENDED,
             thinned,
             only=(SPEED,),

@@ -21,11 +21,13 @@ def balanced(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]
     return rows, np.ones(len(rows))
 
 
-def thinned(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
+def thinned(
+    labels: Floats, random: np.random.Generator, most: int = MOST_ROWS
+) -> tuple[Ints, Floats]:
     """All rows of a small study. In a large one, fewer rows, weighted to stand for the rest."""
-    positives = min(int(labels.sum()), MOST_ROWS // 2)
+    positives = min(int(labels.sum()), most // 2)
     wanted = max(FEWEST_NEGATIVES, NEGATIVES_PER_POSITIVE * positives)
-    return _draw(labels, (min(wanted, MOST_ROWS - positives), positives), random)
+    return _draw(labels, (min(wanted, most - positives), positives), random)
 
 
 def _draw(
