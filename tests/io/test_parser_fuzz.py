@@ -40,6 +40,8 @@ SAMPLES = {
     "table": {"a.csv": TABLE},
     "dates": {"a.csv": "time;eda\n13.06.2024 12:00:00,5;1,5\n13.06.2024 12:00:01;2\n"},
     "long": {"a.csv": "participant,mobility,drive,time,vx\np,car,a,0,1\nq,car,a,0,1\n"},
+    "spaces": {"a.dat": TABLE.replace(",", "  ")},
+    "quoted": {"a.csv": TABLE.replace("road", '"road"')},
     "gzip": {"a.csv.gz": gzip.compress(TABLE.encode(), mtime=0)},
     "glasses": {"a.jsonl": GLASSES},
     "e4": {"EDA.csv": "1718280000.0\n4.0\n0.0\n1.5\n1.6\n"},

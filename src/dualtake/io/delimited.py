@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dualtake.arrays import Ints
 from dualtake.errors import InputError
 from dualtake.io.cells import GROUPED, Sheet, Table
 from dualtake.io.files import EXCLUDE, File, reading
@@ -130,13 +131,27 @@ def _decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     return proven[0] if len(proven) == 1 else None
 
 
+def _count_by_line(data: bytes, *patterns: str) -> list[Ints]:
+    lines = pl.Series([data.decode()]).str.split("\n")[0]
+    return [lines.str.count_matches(pattern).to_numpy().astype(np.int64) for pattern in patterns]
+
+
+def _check_complete(file: File, data: bytes, header: Header) -> None:
+    """Spaces cannot show which cell of a short row is the empty one."""
+    (cells,) = _count_by_line(data, r'"[^"]*"|\S+')
+    if (short := (cells > 0) & (cells < len(header.columns))).any():
+        raise InputError(
+            f"{file}, line {short.argmax() + header.body}",
+            f"has fewer cells than the header's {len(header.columns)}",
+            "Write NaN for a lost sample and no space in a name, or separate cells by commas.",
+        )
+
+
 def _check_quotes(file: File, data: bytes, separator: str, header: Header) -> None:
     """A cell may hold a line break. One that holds a whole row has swallowed samples."""
-    lines = pl.Series([data.decode()]).str.split("\n")[0]
-    marks = lines.str.count_matches('"', literal=True).to_numpy()
-    cells = lines.str.count_matches(separator, literal=True).to_numpy() + 1
+    marks, gaps = _count_by_line(data, '"', pl.escape_regex(separator))
     still_open = np.cumsum(marks) % 2 == 1
-    swallowed = still_open[:-1] & (cells[:-1] + cells[1:] >= 2 * len(header.columns))
+    swallowed = still_open[:-1] & (gaps[:-1] + gaps[1:] >= 2 * (len(header.columns) - 1))
     if swallowed.any():
         place = f"{file}, line {swallowed.argmax() + header.body}"
         raise InputError(place, "opens a quotation that it does not close", "Delete the mark.")
@@ -154,7 +169,7 @@ def _read(
     if not data.isascii():
         _decode(file, data, "utf-8")
     if separator == " ":
-        data = re.sub(rb"(?m)^ +| +(?= )", b"", data)  # columns are padded to line up
+        data = re.sub(rb"(?m)^ +| +(?=[ \r]|$)", b"", data)  # columns are padded to line up
     start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
     for _ in range(header.body):
         start = data.find(b"\n", start) + 1 or len(data)
@@ -163,6 +178,8 @@ def _read(
     names = separator.join(map(str, range(width + 1))).encode()
     data = b"".join([names, b"\n", memoryview(data)[start:]])
     wanted = {str(header.columns.index(column)): column for column in columns}
+    if separator == " ":
+        _check_complete(file, data, header)
     # A quotation mark inside a cell, as in 5" screen, quotes nothing.
     quoted = b'"' in data and (b'\n"' in data or f'{separator}"'.encode() in data)
     if quoted:

@@ -164,11 +164,12 @@ def _partition(sheet: Sheet, columns: dict[str, str]) -> Iterator[tuple[Fields, 
     keys = pl.DataFrame({key: runs.text(c).str.normalize("NFC") for key, c in columns.items()})
     for key, column in columns.items():
         runs.refuse(column, keys[key].is_null(), f"names no {key}", "Fill it in on every row.")
-    owners = np.repeat(keys.to_struct().rank("dense").to_numpy(), lengths)
+    ranks = keys.to_struct().rank("dense").to_numpy()
+    owners = np.repeat(ranks, lengths)
     if (owners[1:] < owners[:-1]).any():
         table = table.keep(np.argsort(owners, kind="stable"))
     stops = np.cumsum(np.bincount(owners)).tolist()
-    drives = keys.unique().sort(*columns).iter_rows(named=True)
+    drives = keys[np.unique(ranks, return_index=True)[1]].iter_rows(named=True)
     for fields, (first, stop) in zip(drives, pairwise(stops), strict=True):
         rows = replace(table, frame=table.frame[first:stop], lines=table.lines[first:stop])
         yield fields, replace(sheet, read=rows.select)
