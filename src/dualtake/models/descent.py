@@ -125,4 +125,9 @@ def _compiled(
 
         return jax.lax.fori_loop(0, count, step, state)
 
-    return jax.jit(lambda flat: (flat, adam.init(flat))), jax.jit(run)
+    def start(flat: Matrix) -> Any:
+        # Adam starts at zeros. Making them in NumPy spares a compilation.
+        moments = jax.eval_shape(adam.init, flat)
+        return flat, jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), moments)
+
+    return start, jax.jit(run)
