@@ -13,8 +13,13 @@ def rows_and_labels(count, seed):
 
 
 def accuracy(predict, seed):
-    rows, labels = rows_and_labels(1000, seed + 1)
-    return f"accuracy {np.mean((np.ravel(predict(rows)) > 0.5) == labels):.2f}"
+    """Scored on new rows, once the timing is over."""
+
+    def score():
+        rows, labels = rows_and_labels(1000, seed + 1)
+        return f"accuracy {np.mean((np.ravel(predict(rows)) > 0.5) == labels):.2f}"
+
+    return score
 
 
 def keras_network(**options):

@@ -1,7 +1,7 @@
 """Time one contender in this process, in either environment, and write the result as JSON.
 
-A contender takes a size and a seed, prepares, and returns the call to time. That call says what
-it found.
+A contender takes a size and a seed, prepares, and returns the call to time. That call returns
+what it found, or a function that tells.
 """
 
 import json
@@ -39,8 +39,9 @@ def main(module, name, size, seed, mode, output):
     warnings.simplefilter("ignore")
     call = getattr(import_module(module), name)(size, seed)
     found = call() if mode in ("process", "warm") else None
-    wall, cpu, found = (None, time.process_time(), found) if mode == "process" else time_calls(call)
-    result = {"wall": wall, "cpu": cpu, "found": found, "peak": peak_bytes()}
+    wall, cpu, found = (None, None, found) if mode == "process" else time_calls(call)
+    found = found() if callable(found) else found
+    result = {"wall": wall, "cpu": cpu or time.process_time(), "found": found, "peak": peak_bytes()}
     Path(output).write_text(json.dumps(result), encoding="utf-8")
 
 
