@@ -101,8 +101,8 @@ def _numbers(channel: str, given: Any) -> list[float]:
             raise ValueError("not flat")
     except (ValueError, TypeError, OverflowError) as error:
         raise InputError(channel, "is no list of numbers", "Send one for each time.") from error
-    numbers: list[float] = np.where(np.isinf(values), np.nan, values).tolist()
-    return numbers
+    numbers: list[float] = values.tolist()
+    return numbers if math.isfinite(sum(numbers)) else [_number(channel, n) for n in numbers]
 
 
 def _name(value: Any) -> str | None:

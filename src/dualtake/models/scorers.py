@@ -57,18 +57,24 @@ class Trees:
 def _sum_of_trees(rows: Matrix, domain: int, nodes: Array, roots: Ints) -> Floats:
     total = np.zeros(len(rows))
     width = rows.shape[1]
-    # A few rows through one tree after another: both stay in the processor's cache.
-    for first in range(0, len(rows), 64):
-        for root in roots:
-            for row in range(first, min(first + 64, len(rows))):
-                at = root
-                while nodes[at]["feature"] >= 0:
-                    feature = nodes[at]["feature"]
-                    value = rows[row, feature] if feature < width else feature - width == domain
-                    left = value <= nodes[at]["number"]
-                    child = nodes[at]["left"] if left else nodes[at]["right"]
-                    at = nodes[at]["missing"] if np.isnan(value) else child
-                total[row] += nodes[at]["number"]
+    at = np.empty(len(roots), dtype=np.uint32)
+    for row in range(len(rows)):
+        at[:] = roots
+        open_trees = len(roots)
+        # All trees go down a level together and without branches, so that their loads overlap.
+        while open_trees:
+            kept = 0
+            for tree in range(open_trees):
+                node = nodes[at[tree]]
+                feature, number = node["feature"], node["number"]
+                measured = rows[row, min(max(feature, 0), width - 1)]
+                value = measured if feature < width else np.float32(feature - width == domain)
+                goes_left, is_missing = value <= number, np.isnan(value)
+                child = node["right"] + goes_left * (node["left"] - node["right"])
+                at[kept] = child + is_missing * (node["missing"] - child)
+                kept += feature >= 0
+                total[row] += number if feature < 0 else 0.0
+            open_trees = kept
     return total
 
 
