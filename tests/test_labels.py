@@ -41,8 +41,8 @@ def test_a_horizon_without_a_known_sample_has_no_label():
     assert labels_of(brake=np.where((TIME > 12) & (TIME <= 16), np.nan, 0)) == "00..0000..."
 
 
-def test_a_flicker_is_one_takeover():
-    drive = Drive({"brake": Series(TIME, np.isin(TIME, (3, 4, 9)) * 1.0)})
+def test_a_flicker_is_one_takeover_and_starting_in_control_is_none():
+    drive = Drive({"brake": Series(TIME, np.isin(TIME, (0, 0.5, 3, 4, 9)) * 1.0)})
     assert takeover_times(drive, Settings()).tolist() == [3, 9]
 
 

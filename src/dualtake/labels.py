@@ -64,14 +64,11 @@ def read_inputs(channels: Mapping[str, Series], settings: Settings) -> Inputs:
     return Inputs(_merged(pressed), None if "takeover" in series else _merged(known))
 
 
-def input_times(drive: Drive, settings: Settings) -> Floats:
-    """The sorted times of all samples at which the person is intervening."""
-    return read_inputs(drive.channels, settings).pressed
-
-
 def takeover_times(drive: Drive, settings: Settings) -> Floats:
-    """The times at which input starts after a rest."""
-    return onsets(input_times(drive, settings))
+    """The times at which input starts after a rest. Input at the first sample began earlier."""
+    pressed, known = read_inputs(drive.channels, settings)
+    times = onsets(pressed)
+    return times[times > known[0]] if known is not None and len(known) else times
 
 
 def onsets(pressed: Floats, before: float = -np.inf) -> Floats:

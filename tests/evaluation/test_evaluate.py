@@ -152,3 +152,10 @@ def test_alarms_are_counted_by_hand():
     found = Catches(protocol).metrics(alarms, Resampling(protocol.person, protocol.random()))
     assert (found["takeovers"], found["caught"], found["median_lead_time"]) == (4, 0.5, 2.5)
     assert found["false_alarms_per_hour"] == pytest.approx(3600 / 46)
+
+
+def test_takeovers_at_a_fixed_time_are_called_scripted(evaluated, planted):
+    scripted = planted(3, ["car"]).with_columns(brake=(pl.col("time") == 104.5) * 1.0)
+    result = dualtake.evaluate(scripted, models="speed", folds=3, experiments=False)
+    assert "the clock alone" in "".join(result.findings)
+    assert "the clock alone" not in "".join(evaluated.findings)

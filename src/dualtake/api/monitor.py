@@ -126,7 +126,7 @@ def _open_drive(place: Place, predictor: Predictor) -> tuple[Drive, str]:
     from dualtake.api.opening import opened
 
     settings = predictor.plan.settings
-    recordings = opened(place, {"extra_channels": settings.extra_channels}).recordings
+    recordings = opened(place, settings.model_dump()).recordings
     if len(recordings) > 1:
         fix = "Name the file or folder of one, or use `dualtake predict`."
         raise InputError(place, f"holds {len(recordings)} drives", fix)

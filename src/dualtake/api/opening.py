@@ -1,16 +1,13 @@
 """What every call does first: open the study, with the caller's changes to its settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dualtake.errors import InputError
-from dualtake.io.config import validate
 from dualtake.io.study import Study, open_study
 from dualtake.outputs import check_folder
-from dualtake.settings import Settings
 
 # A folder, a file, or a long table as a Polars or pandas frame.
 StudySource = str | PathLike[str] | Any
@@ -19,14 +16,10 @@ Output = str | PathLike[str] | None
 
 
 def opened(source: StudySource, changes: Mapping[str, Any], output: Output = None) -> Study:
-    """A change that is None leaves the study's own setting."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    study = open_study(source, validate(Settings, given, "settings").extra_channels)
+    study = open_study(source, **changes)
     if output is not None:
         protect(study, Path(output))
-    given.pop("extra_channels", None)
-    settings = validate(Settings, study.settings.model_dump() | given, "settings")
-    return replace(study, settings=settings)
+    return study
 
 
 def protect(study: Study, output: Path) -> None:

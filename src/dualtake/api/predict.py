@@ -48,7 +48,7 @@ def predict(
     settings = predictor.plan.settings
     if output is not None:
         check_table_path(Path(output))
-    found = opened(study, {"extra_channels": settings.extra_channels}, output)
+    found = opened(study, settings.model_dump(), output)
     walk = Walk(partial(_predict_drive, predictor), settings, predictor.roles.sources)
     results = walk.over(found, Workers(jobs, scheduler, progress))
     if not results:

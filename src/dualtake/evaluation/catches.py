@@ -6,11 +6,11 @@ import polars as pl
 from dualtake.alarms import alarms_at, candidate_thresholds, false_alarms_per_hour
 from dualtake.arrays import Flags, Floats, Ints
 from dualtake.dataset.table import DRIVE_KEYS
-from dualtake.evaluation.protocol import Protocol
+from dualtake.evaluation.protocol import Protocol, elapsed
 from dualtake.evaluation.resampling import Resampling
 
 THRESHOLDS = 150
-EXAMPLE_SECONDS = 240.0
+EXAMPLE_SECONDS = 180.0
 EXAMPLES = {"weak": 0.1, "typical": 0.5, "strong": 0.9}  # quantiles of the share caught
 
 
@@ -52,34 +52,34 @@ class Catches:
         return pl.DataFrame(rows, ["threshold", "false_alarms_per_hour", "caught"], orient="row")
 
     def lead_time_counts(self, alarms: Flags) -> pl.DataFrame:
-        edges = np.linspace(0, self._settings.horizon, 7)
+        horizon, stride = self._settings.horizon, self._settings.stride
+        edges = np.linspace(0, horizon, 1 + min(max(round(horizon / stride), 3), 12))
         bins = edges.searchsorted(self._lead_times(alarms).round(6)).clip(1, len(edges) - 1) - 1
         counts = np.bincount(bins, minlength=len(edges) - 1)
         return pl.DataFrame({"over": edges[:-1], "up_to": edges[1:], "takeovers": counts})
 
     def examples(self, probability: Floats, alarms: Flags) -> pl.DataFrame:
-        """Stretches of a weak, a typical and a strong drive: none is picked for its looks."""
+        """A weak, a typical and a strong stretch of a drive: none is picked for its looks."""
         rows = self._index.select(*DRIVE_KEYS, "time", "label", "takeover").with_columns(
             probability=probability,
             alarm=alarms,
-            number=self._timeline.drive,
+            number=pl.struct(*DRIVE_KEYS, elapsed() // EXAMPLE_SECONDS).rle_id(),
             hit=self._marked(self._hits(alarms)),
             event=self._marked(self._first_windows),
         )
-        drives = (
+        stretches = (
             rows.group_by("number")
             .agg(pl.sum("hit", "event"))
             .filter(pl.col("event") > 0)
             .filter(pl.col("event") >= pl.col("event").median())
             .sort(pl.col("hit") / pl.col("event"), "number")
         )
-        chosen = {drives["number"][round(q * (len(drives) - 1))]: n for n, q in EXAMPLES.items()}
-        start = pl.col("takeover").min() - EXAMPLE_SECONDS / 4
+        numbers = stretches["number"]
+        chosen = {numbers[round(q * (len(numbers) - 1))]: name for name, q in EXAMPLES.items()}
         return pl.concat(
-            rows.filter(number=number)
-            .filter(pl.col("time") >= start)
-            .filter(pl.col("time") <= pl.col("time").min() + EXAMPLE_SECONDS)
-            .select(pl.lit(name).alias("example"), pl.exclude("number", "hit", "event"))
+            rows.filter(number=number).select(
+                pl.lit(name).alias("example"), pl.exclude("number", "hit", "event")
+            )
             for number, name in chosen.items()
         )
 

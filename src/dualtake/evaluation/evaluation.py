@@ -67,6 +67,7 @@ class Evaluation:
             target=protocol.target,
             folds=protocol.folds,
             resamples=RESAMPLES,
+            clock_auc=scores.clock_auc(protocol),
             known_people=protocol.known_people,
             resting_baselines=resting_baselines,
             signals=tuple(sorted(windows.plan.signals)),
@@ -106,20 +107,17 @@ class Evaluation:
         protocol, rankings = self._protocol, self._rankings
         probability, alarms, rounds = self._outcome
         labels, catches, best = protocol.labels, Catches(protocol), rankings.best()
+        people = {run: scores.by_person(protocol, probability[run]) for run in alarms}
         metrics = pl.DataFrame(
             {"model": run.model, "regime": run.regime}
             | rankings.of(run)
+            | {"mean_person_auc": people[run]["auc"].mean()}
             | scores.probability_metrics(probability[run], labels)
             | catches.metrics(alarms[run], rankings.resampling)
             | {"people": rankings.resampling.people, "windows": len(labels)}
             for run in alarms
         )
-        # Each model with the most data, unless it was the best of all with less.
-        shown = [
-            best if best.model == r.name else Run(r.name, protocol.regimes(r)[0])
-            for r in self._recipes
-        ]
-        each = partial(self._for_runs, shown)
+        each = partial(self._for_runs, [rankings.best(recipe.name) for recipe in self._recipes])
         return {
             "metrics": metrics,
             "comparisons": rankings.comparisons(self._recipes),
@@ -128,7 +126,7 @@ class Evaluation:
             "roc": each(lambda run: scores.roc(probability[run], labels)),
             "precision_recall": each(lambda run: scores.precision_recall(probability[run], labels)),
             "calibration": each(lambda run: scores.calibration_bins(probability[run], labels)),
-            "people": each(lambda run: scores.by_person(protocol, probability[run])),
+            "people": each(people.__getitem__),
             "trade_off": each(lambda run: catches.trade_off(probability[run])),
             "lead_times": catches.lead_time_counts(alarms[best]),
             "timelines": catches.examples(probability[best], alarms[best]),

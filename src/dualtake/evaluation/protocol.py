@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dualtake.arrays import Flags, Floats, Ints
-from dualtake.dataset.table import Windows
+from dualtake.dataset.table import DRIVE_KEYS, Windows
 from dualtake.errors import InputError
 from dualtake.prediction.predictor import Roles
 from dualtake.training.fitting import require_takeovers
@@ -26,6 +26,11 @@ class Run(NamedTuple):
     regime: str
     experiment: str = MODELS
     detail: str = ""
+
+
+def elapsed() -> pl.Expr:
+    """Seconds since the drive's first labelled window. It is never a feature."""
+    return pl.col("time") - pl.col("time").min().over(DRIVE_KEYS)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Facts(BaseModel):
     target: str
     folds: int
     resamples: int
+    clock_auc: float
     known_people: int
     resting_baselines: bool
     signals: tuple[str, ...]

@@ -9,12 +9,13 @@ import polars as pl
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
 from dualtake.arrays import Floats
-from dualtake.evaluation.protocol import MODELS, POOLED, TARGET_ONLY, Protocol, Run
+from dualtake.evaluation.protocol import MODELS, POOLED, TARGET_ONLY, Protocol, Run, elapsed
 from dualtake.evaluation.resampling import Resampling
 from dualtake.training.folds import has_both_classes
 from dualtake.training.recipes import Recipe
 
 BINS = 10
+CLOCK_SLOT = 10.0  # s
 CURVE_POINTS = 300
 Row = dict[str, Any]
 
@@ -38,8 +39,9 @@ class Rankings:
         interval = self.resampling.interval
         return interval("auc_change", auc) | interval("average_precision_change", precision)
 
-    def best(self) -> Run:
-        return max(self._runs(MODELS), key=lambda run: self._draws[run][0, 0])
+    def best(self, model: str | None = None) -> Run:
+        runs = (run for run in self._runs(MODELS) if model in (None, run.model))
+        return max(runs, key=lambda run: self._draws[run][0, 0])
 
     def comparisons(self, recipes: Sequence[Recipe]) -> pl.DataFrame:
         """Each run against the best, and each use of the sources against doing without."""
@@ -116,6 +118,17 @@ def by_person(protocol: Protocol, probability: Floats) -> pl.DataFrame:
         rows.append((protocol.index["participant"][first], len(labels), int(labels.sum()), auc))
     schema = {"participant": str, "windows": int, "positive": int, "auc": float}
     return pl.DataFrame(rows, schema, orient="row")
+
+
+def clock_auc(protocol: Protocol) -> float:
+    """How well the time since the start alone predicts, as it does where events are scripted."""
+    slot = protocol.index.select((elapsed() // CLOCK_SLOT).rank("dense")).to_numpy()[:, 0]
+    fold, labels = protocol.fold[protocol.tested], protocol.labels
+    rates = np.empty(len(labels))
+    for held in (fold == index for index in range(protocol.folds)):
+        positive, seen = (np.bincount(slot, weights * ~held) for weights in (labels, 1.0))
+        rates[held] = ((positive + labels[~held].mean()) / (seen + 1))[slot[held]]
+    return float(roc_auc_score(labels, rates))
 
 
 def _thinned(curve: pl.DataFrame) -> pl.DataFrame:

@@ -1,9 +1,10 @@
 """A study: its settings and its recordings, found without reading their samples."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dualtake.drive import Problem, Recording
 from dualtake.errors import InputError
@@ -36,14 +37,15 @@ class Study:
         return tuple(sorted({r.mobility for r in self.recordings if not r.baseline}))
 
 
-def open_study(source: object, extra_channels: Sequence[str] = ()) -> Study:
+def open_study(source: object, /, **changes: Any) -> Study:
     """Open a study's folder or study.toml, a long table, one drive, or a data frame.
 
-    A path inside a study is read with that study's study.toml.
+    A path inside a study is read with that study's study.toml. `changes` override its
+    settings, except that `extra_channels` add to its own, and None changes nothing.
     """
     if isinstance(source, str | os.PathLike):
-        return _Opening(Path(source), extra_channels, lenient=False).study()
-    config = _with_channels(_DEFAULTS, extra_channels)
+        return _Opening(Path(source), changes, lenient=False).study()
+    config = _changed(_DEFAULTS, changes)
     found = split_by_keys(Found(Part(None, rows=open_frame(source)), None), config)
     names = dict.fromkeys(("participant", "mobility", "drive"), UNNAMED)
     layout = lay_out([Found(part, names | (f or {})) for part, f in found], config, "the table")
@@ -53,30 +55,31 @@ def open_study(source: object, extra_channels: Sequence[str] = ()) -> Study:
 
 def inspect_path(path: str | os.PathLike[str]) -> Study:
     """As `open_study`, but drives hold whatever can be read, and list the rest as problems."""
-    return _Opening(Path(path), (), lenient=True).study()
+    return _Opening(Path(path), {}, lenient=True).study()
 
 
-def _with_channels(config: StudyFile, extra_channels: Sequence[str]) -> StudyFile:
-    if not extra_channels:
-        return config
-    names = tuple(dict.fromkeys([*config.extra_channels, *extra_channels]))
-    validate(Settings, {"extra_channels": names}, "extra_channels")
-    return config.model_copy(update={"extra_channels": names})
+def _changed(config: StudyFile, changes: Mapping[str, Any]) -> StudyFile:
+    given = {name: value for name, value in changes.items() if value is not None}
+    checked = validate(Settings, given, "settings").model_dump(exclude_unset=True)
+    if more := checked.pop("extra_channels", ()):
+        names = {"extra_channels": tuple(dict.fromkeys([*config.extra_channels, *more]))}
+        checked |= validate(Settings, names, "settings").model_dump(exclude_unset=True)
+    return config.model_copy(update=checked)
 
 
-def _study(place: str, config: StudyFile, plans: Sequence[Plan]) -> Study:
+def _study(place: str, config: StudyFile, plans: Sequence[Plan], *others: Path) -> Study:
     recordings = (
         Recording(*plan.key, plan, plan.facts.order, bool(plan.facts.baseline), plan.facts.route)
         for plan in plans
     )
     files = frozenset(part.path for plan in plans for part in plan.parts if part.path)
-    return Study(place, settings_of(config), tuple(recordings), files)
+    return Study(place, settings_of(config), tuple(recordings), files.union(others))
 
 
 class _Opening:
     """`target` is what the user asked for, and `root` the folder at which patterns start."""
 
-    def __init__(self, path: Path, extra_channels: Sequence[str], lenient: bool) -> None:
+    def __init__(self, path: Path, changes: Mapping[str, Any], lenient: bool) -> None:
         self.place, self.lenient = str(path), lenient
         self.target = Path(os.path.normpath(path.absolute()))
         if not os.path.exists(self.target):  # noqa: PTH110 - Path.exists raises on a long name
@@ -87,7 +90,7 @@ class _Opening:
         else:
             self.toml = find_config(self.target)
         config = read_config(self.toml) if self.toml else _DEFAULTS
-        self.config = _with_channels(config, extra_channels)
+        self.config = _changed(config, changes)
         folder = self.target if self.target.is_dir() else self.target.parent
         self.root = self.toml.parent if self.toml else folder
         self.whole = self.target == self.root
@@ -122,7 +125,8 @@ class _Opening:
                 "holds no drive",
                 "Lay them out as <participant>/<mobility>/<drive>.csv, or run `dualtake init`.",
             )
-        return _study(self.place, self.config, plans)
+        described_in = filter(None, (self.toml and self.toml.name, self.config.drives_file))
+        return _study(self.place, self.config, plans, *(self.root / name for name in described_in))
 
     def _inside(self, part: Part) -> bool:
         return self.whole or (part.path is not None and part.path.is_relative_to(self.target))

@@ -47,7 +47,7 @@ class Chart(NamedTuple):
     numbers: pl.DataFrame
     draw: Callable[[Figure, pl.DataFrame], None]
     width: float = HALF
-    height: float = 3.6
+    height: float = 4.0
 
     def images(self) -> dict[str, bytes]:
         """As SVG and PDF, by extension."""

@@ -29,14 +29,14 @@ def roc(figure: Figure, table: pl.DataFrame) -> None:
     axes = _lines(figure, table, "false_positive_rate", "true_positive_rate")
     axes.plot((0, 1), (0, 1), color=GREY, linewidth=0.8)
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1))
-    axes.legend(loc="lower right")
+    _legend_above(figure, axes, 2)
 
 
 def precision_recall(figure: Figure, table: pl.DataFrame) -> None:
     axes = _lines(figure, table, "recall", "precision")
     guide(axes, y=table["prevalence"][0], label="guessing")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1))
-    axes.legend(loc="upper right")
+    _legend_above(figure, axes, 2)
 
 
 def calibration(figure: Figure, table: pl.DataFrame) -> None:
@@ -44,7 +44,7 @@ def calibration(figure: Figure, table: pl.DataFrame) -> None:
     top = 1.1 * table.select("predicted", "observed").to_numpy().max()
     axes.plot((0, top), (0, top), color=GREY, linewidth=0.8, zorder=1)
     axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, top), ylim=(0, top))
-    axes.legend(loc="upper left")
+    _legend_above(figure, axes, 2)
 
 
 def people(figure: Figure, table: pl.DataFrame) -> None:
@@ -71,7 +71,7 @@ def trade_off(figure: Figure, table: pl.DataFrame) -> None:
     axes.set(xlabel="False alarms an hour", ylabel="Takeovers caught")
     axes.set(xlim=(0, 4 * budget), ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="best")
+    _legend_above(figure, axes, 2)
 
 
 def lead_times(figure: Figure, table: pl.DataFrame) -> None:
@@ -101,9 +101,9 @@ def timelines(figure: Figure, table: pl.DataFrame) -> None:
             marks: dict[str, Any] = style | {"linestyle": "none", "markersize": 7}
             axes.plot(alarms["time"], alarms["probability"], label=name, **marks)
         first = rows.row(0, named=True)
-        title = f"A {first['example']} drive: {first['participant']}, {first['drive']}"
+        title = f"A {first['example']} stretch: {first['participant']}, {first['drive']}"
         axes.set_title(title, loc="left")
-        axes.set(ylabel="Probability", ylim=(0, 1))
+        axes.set(ylabel="Probability", ylim=(0, 1.15 * table["probability"].to_numpy().max()))
         axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     panels[-1].set_xlabel("Time on the drive's clock (s)")
     _legend_above(figure, panels[0])
@@ -129,11 +129,11 @@ def riders(figure: Figure, table: pl.DataFrame) -> None:
     for (alone,), rows in sorted(series.partition_by("alone", as_dict=True).items()):
         style = series_style(alone, marked=True)
         label = "target only" if alone else "with the sources"
-        plot_intervals(axes, rows["participants"] + 0.1 * alone, rows, "auc", label=label, **style)
+        plot_intervals(axes, rows["participants"] + 0.05 * alone, rows, "auc", label=label, **style)
     axes.set_xticks(table["participants"].unique())
     axes.set(xlabel="Target participants in training", ylabel="AUC")
     axes.grid(axis="y")
-    axes.legend(loc="lower right")
+    _legend_above(figure, axes, 2)
 
 
 def rounds(figure: Figure, table: pl.DataFrame) -> None:

@@ -8,12 +8,28 @@ from dualtake.evaluation.results import Facts, Results
 from dualtake.reporting.wording import Row, change, direction, estimate, listing, run_name, term
 
 FEW_PEOPLE = 10
+SCRIPTED = 0.8  # AUC of the clock alone, from which the findings say so
+_INPUTS = {
+    "brake": "braking",
+    "throttle": "accelerating",
+    "automation": "manual control",
+    "takeover": "a logged event",
+}
 _VERDICTS = {1: "helped beyond chance", 0: "made no difference beyond chance", -1: "did harm"}
 
 
 def best_run(results: Results) -> Row:
     metrics = results.tables["metrics"]
     return metrics.row(int(metrics["auc"].to_numpy().argmax()), named=True)
+
+
+def scope(facts: Facts) -> str:
+    sources = f" Source: {listing(facts.sources)}." if facts.sources else ""
+    return (
+        f"Target: {facts.target}.{sources} Horizon: {facts.settings.horizon:g} s. A takeover here "
+        f"is the start of {' or '.join(_INPUTS[name] for name in facts.inputs)}. Brackets and "
+        "error bars are 95% intervals over participants."
+    )
 
 
 def warnings(results: Results) -> Iterator[str]:
@@ -45,6 +61,12 @@ def findings(results: Results) -> Iterator[str]:
         f"{f', a median of {lead:.1f} s ahead,' if lead else ''} and raised "
         f"{estimate(best, 'false_alarms_per_hour', '.0f')} false alarms an hour."
     )
+    if facts.clock_auc >= SCRIPTED:
+        yield (
+            f"Takeovers come at much the same time in every drive: the clock alone scores an AUC "
+            f"of {facts.clock_auc:.2f}. No model is given the time, but one can recognise the "
+            "route, so these scores may measure the scenario more than the person."
+        )
     if best["people"] < FEW_PEOPLE:
         yield f"With only {best['people']} participants, the intervals themselves are rough."
 

@@ -36,6 +36,7 @@ def draw_report(results: Results) -> dict[str, bytes]:
     page = render(
         "report.html",
         facts=results.facts,
+        scope=prose.scope(results.facts),
         warnings=list(prose.warnings(results)),
         findings=list(prose.findings(results)),
         sections={title: list(_runs_of_kind(blocks)) for title, blocks in sections.items()},

@@ -107,13 +107,20 @@ def data(results: Results) -> Iterator[Block]:
 def models(results: Results) -> Iterator[Block]:
     tables, best = results.tables, prose.best_run(results)
     metrics = tables["metrics"]
+    yield TextTable(("Model", "What it is"), list(results.facts.models.items()), 2)
     yield (
         "AUC is the chance that a window before a takeover scores above one that is not. Guessing "
         f"gives an AUC of 0.5 and an average precision of {best['prevalence']:.3f}. Always giving "
         f"the commoner answer is right in {best['majority_rate']:.1%} of windows, so accuracy says "
         "little. Calibration error is the mean gap between predicted and observed shares."
     )
+    yield (
+        "The pooled AUC also rewards telling people who often take over from those who do not; "
+        "the mean of each person's own AUC does not. For comparison, the time since a drive's "
+        f"start, which no model is given, scores {results.facts.clock_auc:.3f}."
+    )
     others = {
+        "Mean AUC of a person": _value("mean_person_auc", ".3f"),
         "Calibration error": _value("calibration_error", ".3f"),
         "Accuracy": _value("accuracy", ".3f"),
         "Majority rate": _value("majority_rate", ".3f"),
@@ -124,7 +131,12 @@ def models(results: Results) -> Iterator[Block]:
     if "comparisons" in tables:
         paired = _table(tables["comparisons"].filter(question="best"), 2, _RUN | _CHANGES)
         yield Folded(f"Paired differences from the best, {run_name(best)}", paired)
-    yield Chart("roc", "ROC curves (the paper's Figure 6).", tables["roc"], figures.roc)
+    yield Chart(
+        "roc",
+        "ROC curves (the paper's Figure 6), of each model in its best regime.",
+        tables["roc"],
+        figures.roc,
+    )
     curves = tables["precision_recall"].with_columns(prevalence=best["prevalence"])
     yield Chart("precision_recall", "Precision against recall.", curves, figures.precision_recall)
     caption = "Calibration, in ten bins of equal count. Perfect calibration is the diagonal."
@@ -176,8 +188,8 @@ def alarms(results: Results) -> Iterator[Block]:
     caption = f"Time from the first hit to the takeover, for {run_name(best)}."
     yield Chart("lead_times", caption, tables["lead_times"], figures.lead_times)
     caption = (
-        f"Stretches of the drives at the 10th, 50th and 90th percentile of takeovers caught by "
-        f"{run_name(best)}, among the half with the most takeovers. The line breaks while the "
+        "Stretches of up to 3 minutes at the 10th, 50th and 90th percentile of takeovers caught "
+        f"by {run_name(best)}, among the half with the most takeovers. The line breaks while the "
         "person is intervening."
     )
     height = 0.7 + 1.5 * tables["timelines"]["example"].n_unique()
