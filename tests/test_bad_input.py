@@ -23,6 +23,7 @@ def unchanged(table):
         (lambda t: t.clear(), ["train"], "study.csv"),
         (lambda t: t.drop("time"), ["features"], "time"),
         (lambda t: t.with_columns(pl.col("time") % 40), ["features"], "backwards"),
+        (lambda t: t.with_columns(aggressive=2), ["evaluate"], "coded otherwise"),
         (lambda t: t.drop("brake"), ["train"], "so there are no labels"),
         (without_takeovers(), ["train"], "no takeovers to train on"),
         (without_takeovers(), ["evaluate"], "no takeovers to train on"),

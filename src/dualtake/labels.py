@@ -14,20 +14,21 @@ REST = 1.0  # s without input before a window is eligible, and between two takeo
 
 
 class Inputs(NamedTuple):
-    """Sorted times of the samples with input, and of all known samples.
+    """Sorted times of the samples with input, and of all known samples of pedals or automation.
 
-    `known` is None where takeovers come as events, since silence then means no takeover.
+    Where takeovers come as `events`, silence means that there was none.
     """
 
     pressed: Floats
-    known: Floats | None
+    known: Floats
+    events: bool
 
 
 class Labels(NamedTuple):
     """One entry for each window.
 
     `label` is NaN unless the window is eligible and has a whole horizon with a known sample.
-    `takeover` is the time of the first input in the horizon of a positive window, else NaN.
+    `takeover` is when the input that makes a window positive began, else NaN.
     """
 
     eligible: Flags
@@ -60,15 +61,15 @@ def is_intervening(channel: str, values: Floats, settings: Settings) -> Flags:
 def read_inputs(channels: Mapping[str, Series], settings: Settings) -> Inputs:
     series = {name: channels[name] for name in settings.inputs if name in channels}
     pressed = [s.time[is_intervening(name, s.values, settings)] for name, s in series.items()]
-    known = [s.time[~np.isnan(s.values)] for s in series.values()]
-    return Inputs(_merged(pressed), None if "takeover" in series else _merged(known))
+    known = [s.time[~np.isnan(s.values)] for name, s in series.items() if name != "takeover"]
+    return Inputs(_merged(pressed), _merged(known), "takeover" in series)
 
 
 def takeover_times(drive: Drive, settings: Settings) -> Floats:
     """The times at which input starts after a rest. Input at the first sample began earlier."""
-    pressed, known = read_inputs(drive.channels, settings)
+    pressed, known, _ = read_inputs(drive.channels, settings)
     times = onsets(pressed)
-    return times[times > known[0]] if known is not None and len(known) else times
+    return times[times > known[0]] if len(known) else times
 
 
 def onsets(pressed: Floats, before: float = -np.inf) -> Floats:
@@ -88,13 +89,16 @@ def label_inputs(
     inputs: Inputs, ends: Floats, until: float, horizon: float, *, any_input: bool = False
 ) -> Labels:
     """Label the windows from inputs that have been recorded up to `until`."""
-    pressed, known = inputs
+    pressed, known, events = inputs
     so_far = count_until(pressed, ends)
     eligible = any_input | (so_far == count_until(pressed, ends - REST))
     following = np.append(pressed, np.inf)[so_far]
     positive = following <= ends + horizon + TOLERANCE
+    if any_input and len(pressed):
+        starts = onsets(pressed)
+        following = starts[starts.searchsorted(following, side="right") - 1]
     labelled = eligible & (ends + horizon <= until + TOLERANCE)
-    if known is not None:
+    if not events:
         labelled &= count_until(known, ends + horizon) > count_until(known, ends)
     return Labels(
         eligible,

@@ -159,3 +159,27 @@ def test_takeovers_at_a_fixed_time_are_called_scripted(evaluated, planted):
     result = dualtake.evaluate(scripted, models="speed", folds=3, experiments=False)
     assert "the clock alone" in "".join(result.findings)
     assert "the clock alone" not in "".join(evaluated.findings)
+
+
+def test_target_only_knows_nothing_of_the_sources(planted):
+    study = planted(4, seconds=80)
+    other = pl.concat((study.filter(mobility="scooter"), planted(4, ["car"], seconds=80, seed=1)))
+    first, second = (
+        dualtake.evaluate(table, models="trees", **QUICK).predictions.filter(regime="target_only")
+        for table in (study, other)
+    )
+    assert first.equals(second)
+
+
+def test_the_papers_labels_count_a_long_press_once(planted):
+    study = planted(3, ["car"]).with_columns(brake=(pl.col("time") % 40).is_between(20.5, 26) * 1.0)
+    result = dualtake.evaluate(study, models="speed", as_published=True, folds=3, experiments=False)
+    assert (
+        result.metrics["takeovers"].item() == result.tables["mobilities"]["takeovers"].item() == 12
+    )
+
+
+def test_pedals_alone_are_evaluated_by_the_models_that_can(planted):
+    study = planted(3, ["car"]).drop("steering", "vx", "hr")
+    result = dualtake.evaluate(study, folds=3, experiments=False)
+    assert result.metrics["model"].to_list() == ["adaptive", "trees"]

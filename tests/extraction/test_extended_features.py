@@ -88,3 +88,8 @@ def test_a_channel_and_a_feature_of_ones_own():
     )
     with pytest.raises(dualtake.InputError, match="no numeric channel"):
         dualtake.features(table.rename({"grip": "vx"}), custom=[own])
+
+
+def test_a_slow_channel_among_fast_rows_keeps_its_latest_value():
+    table = extended(vx=TIME, steering=np.where(np.arange(len(TIME)) % 10 == 2, TIME / 100, np.nan))
+    assert table["steering_last"].to_numpy() == pytest.approx((table["time"] - 0.8) / 100)

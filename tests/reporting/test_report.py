@@ -101,4 +101,6 @@ def test_one_mobility_says_why_sections_are_absent_and_its_report_may_lie_in_the
     text = Page(result.report).text
     for reason in ("There is one mobility", "no speed channel", "no driving style", "`route`"):
         assert reason in text
+    line = '{"time": 1.0, "probability": null, "alarm": false, "state": "warming_up"}\n'
+    (tmp_path / "live.jsonl").write_text(line)
     assert dualtake.features(tmp_path).equals(before)

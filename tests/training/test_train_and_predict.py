@@ -116,3 +116,31 @@ def test_a_model_with_a_feature_of_ones_own_asks_for_it_again(planted, tmp_path)
         dualtake.load_model(tmp_path / "model")
     loaded = dualtake.load_model(tmp_path / "model", custom=own)
     assert dualtake.predict(loaded, study).equals(dualtake.predict(trained, study))
+
+
+def test_what_a_drive_is_called_or_logs_beside_its_pedals_changes_nothing(model, planted):
+    drive = planted(1, ["car"], seed=5)
+    other = drive.with_columns(mobility=pl.lit("Car"), takeover=0)
+    first, second = (dualtake.predict(model, each)["probability"] for each in (drive, other))
+    assert first.equals(second)
+
+
+def test_a_model_of_events_takes_a_drive_without_them_as_unknown(planted):
+    model = dualtake.train(planted(3, seconds=80).rename({"brake": "takeover"}))
+    steady = planted(1, ["scooter"], seconds=900).drop("brake")
+    unknown, none = (
+        dualtake.predict(model, drive)["probability"].tail(300).mean()
+        for drive in (steady, steady.with_columns(takeover=0))
+    )
+    assert unknown > 2 * none
+
+
+def test_speed_lost_alone_has_a_stand_in(planted):
+    def study(people, seed):
+        table = planted(people, ["scooter"], ("steering", "vx"), seed=seed)
+        return table.rename({"steering": "yaw_rate"})
+
+    model, without = (dualtake.train(table) for table in (study(8, 0), study(8, 0).drop("vx")))
+    new = study(30, 1).drop("vx")
+    assert "can/speed" in model.stand_ins
+    assert auc(model, new) > auc(without, new) - 0.02

@@ -95,6 +95,8 @@ def evaluate(
         return Protocol(table, roles.sources, roles.mobilities[-1], folds)
 
     protocol = protocol_for(found.settings)
+    if models is None:  # with only pedals, the paper's models have no features
+        recipes = [recipe for recipe in recipes if recipe.columns(protocol.windows.columns)]
     if RECIPES["speed"] not in recipes and SPEED in protocol.windows.measured(protocol.tested):
         recipes.append(RECIPES["speed"])
     questions = (*(QUESTIONS if experiments else ()), *(("routes",) if routes else ()))

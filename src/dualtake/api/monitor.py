@@ -65,7 +65,7 @@ def monitor(
     drive, recorded_on = (None, None) if replay is None else _open_drive(replay, predictor)
     settled: list[tuple[int, Chunk]] = []
     live = Monitor(
-        predictor,
+        predictor if drive is None else predictor.given(drive.channels),
         mobility or recorded_on,
         None if profile is None else Profile.load(Path(profile)),
         tolerance=tolerance,
@@ -90,9 +90,8 @@ def monitor(
         # A full collection over the libraries' objects would hold up a prediction by 0.1 s.
         gc.freeze()
         stack.callback(gc.unfreeze)
-        unseen = (
-            "" if live.mobility in predictor.roles.mobilities else ", which is new to the model"
-        )
+        seen = predictor.spelled(live.mobility) in predictor.roles.mobilities
+        unseen = "" if seen else ", which is new to the model"
         on_message(f"Ready on {live.mobility!r}{unseen}: {predictor}")
         if drive is None:
             on_message(f"Waiting for {'LSL streams' if lsl else 'JSON lines on standard input'}.")

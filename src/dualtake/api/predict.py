@@ -1,5 +1,6 @@
 """Run a trained model over recorded drives."""
 
+import sys
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -49,7 +50,12 @@ def predict(
     if output is not None:
         check_table_path(Path(output))
     found = opened(study, settings.model_dump(), output)
-    walk = Walk(partial(_predict_drive, predictor), settings, predictor.roles.sources)
+    roles = predictor.roles
+    sources = tuple(m for m in found.mobilities if predictor.spelled(m) in roles.sources)
+    for name in found.mobilities:
+        if progress and predictor.spelled(name) not in roles.mobilities:
+            print(f"{name!r} is new to the model, which is {predictor}", file=sys.stderr)
+    walk = Walk(partial(_predict_drive, predictor), settings, sources)
     results = walk.over(found, Workers(jobs, scheduler, progress))
     if not results:
         raise InputError(found.place, "holds only baselines", "Add the drives.")
@@ -70,7 +76,7 @@ def _predict_drive(
 ) -> tuple[_Predicted, Habits]:
     settings = predictor.plan.settings
     ends = window_ends(drive.start, drive.end, settings)
-    ride = Ride(predictor, drive.start, recording.mobility, past)
+    ride = Ride(predictor.given(drive.channels), drive.start, recording.mobility, past)
     ride.extractor.push_drive(drive)
     probability, alarm = np.empty(len(ends)), np.empty(len(ends), dtype=bool)
     for rows in batches(len(ends)):

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from dualtake.cli.options import say
+
 if TYPE_CHECKING:
     from dualtake.quality.study import Quality
     from dualtake.reporting.pages import TextTable
@@ -31,7 +33,7 @@ def check(
     else:
         _show(quality)
     if html:
-        print(f"Wrote {html}", file=sys.stderr)
+        say(f"Wrote {html}")
 
 
 def _show(quality: "Quality") -> None:

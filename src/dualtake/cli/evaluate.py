@@ -22,7 +22,7 @@ Lengths = Annotated[str, Option(metavar="S,S", help="Also score these lengths, i
 
 def evaluate(
     study: Study,
-    output: Folder,
+    output: Folder = Path("dualtake-results"),
     source: Source = None,
     target: Target = None,
     models: Annotated[

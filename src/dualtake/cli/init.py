@@ -1,8 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
+
+from dualtake.cli.options import say
 
 
 def init(study: Annotated[Path, Argument(metavar="STUDY", help="A folder of recordings.")]) -> None:
@@ -11,8 +12,7 @@ def init(study: Annotated[Path, Argument(metavar="STUDY", help="A folder of reco
 
     path = init(study)
     text = path.read_text(encoding="utf-8")
-    print(
+    say(
         f"Wrote {path}, with {text.count('# CHECK')} guesses to CHECK and "
-        f"{text.count('# TODO')} things TODO. Then run `dualtake check` on the folder.",
-        file=sys.stderr,
+        f"{text.count('# TODO')} things TODO. Then run `dualtake check` on the folder."
     )

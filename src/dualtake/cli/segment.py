@@ -1,8 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from dualtake.cli.options import say
 
 
 def segment(
@@ -31,8 +32,7 @@ def segment(
             lambda done, total: bar.update(task, completed=done, total=total or None),
         )
     matched = sum(ours != "other" for ours in classes.values())
-    print(
+    say(
         f'Wrote masks in the scheme "dualtake" to {output}. {matched} of the model\'s '
-        f"{len(classes)} classes match ours, and segment.json there lists them.",
-        file=sys.stderr,
+        f"{len(classes)} classes match ours, and segment.json there lists them."
     )

@@ -1,8 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from dualtake.cli.options import say
 
 
 def simulate(
@@ -15,4 +16,4 @@ def simulate(
     from dualtake.api.simulate import simulate
 
     simulate(folder, participants, seed, minutes)
-    print(f"Wrote a synthetic study to {folder}", file=sys.stderr)
+    say(f"Wrote a synthetic study to {folder}")

@@ -20,23 +20,24 @@ class Catches:
     def __init__(self, protocol: Protocol) -> None:
         self._index, self._settings = protocol.index, protocol.windows.plan.settings
         self._timeline = protocol.windows.timeline.take(protocol.tested)
-        self._positive = protocol.labels == 1
         self._takeover = np.array(protocol.index["takeover"], dtype=np.float64)
+        # With the paper's labels, a positive window can lie inside its takeover.
+        self._ahead = self._takeover > self._timeline.time
         self._event = protocol.index.select(pl.struct(*DRIVE_KEYS, "takeover").rle_id()).to_series()
-        self._first_windows = self._firsts(self._positive)
+        self._first_windows = self._firsts(self._ahead)
 
     def metrics(self, alarms: Flags, resampling: Resampling) -> dict[str, float | None]:
         hours = np.full(len(alarms), self._settings.stride / 3600)
         caught = resampling.ratio(
             self._marked(self._hits(alarms)), self._marked(self._first_windows)
         )
-        false = resampling.ratio((alarms & ~self._positive).astype(np.float64), hours)
-        rate = resampling.interval("false_alarms_per_hour", false.clip(0))
+        false = resampling.ratio((alarms & (self._timeline.label == 0)).astype(np.float64), hours)
+        rate = resampling.interval("false_alarms_per_hour", false)
         lead = self._lead_times(alarms)
         return {
             "takeovers": len(self._first_windows),
             **resampling.share_interval("caught", caught),
-            **{name: max(value, 0.0) for name, value in rate.items()},
+            **{name: np.maximum(value, 0.0) for name, value in rate.items()},
             "median_lead_time": float(np.median(lead)) if len(lead) else None,
         }
 
@@ -85,7 +86,7 @@ class Catches:
 
     def _hits(self, alarms: Flags) -> Ints:
         """The first hit before each takeover that is caught."""
-        return self._firsts(alarms & self._positive)
+        return self._firsts(alarms & self._ahead)
 
     def _firsts(self, flags: Flags) -> Ints:
         rows = np.flatnonzero(flags)
@@ -96,4 +97,4 @@ class Catches:
         return self._takeover[hits] - self._timeline.time[hits]
 
     def _marked(self, rows: Ints) -> Floats:
-        return np.bincount(rows, minlength=len(self._positive)).astype(np.float64)
+        return np.bincount(rows, minlength=len(self._ahead)).astype(np.float64)

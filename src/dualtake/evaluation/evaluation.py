@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 
 import polars as pl
 
@@ -16,13 +14,11 @@ from dualtake.evaluation.experiments import Experiments, Unsupported, compare_mo
 from dualtake.evaluation.protocol import Protocol, Run
 from dualtake.evaluation.resampling import RESAMPLES
 from dualtake.evaluation.results import Facts, Results
-from dualtake.evaluation.trials import Outcome, Trial, run_trials
+from dualtake.evaluation.trials import Outcome, Trial, run_trials, versions
 from dualtake.store import digest
 from dualtake.training.recipes import Recipe
 from dualtake.training.sampling import balanced
 from dualtake.workers import Workers
-
-LIBRARIES = ("dualtake", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "jax")
 
 
 class Evaluation:
@@ -60,7 +56,7 @@ class Evaluation:
         facts = Facts(
             study=Path(windows.place).resolve().name,
             fingerprint=digest(windows.drives.select(*DRIVE_KEYS, "fingerprint").rows()),
-            versions={"Python": python_version()} | {name: version(name) for name in LIBRARIES},
+            versions=versions(),
             settings=windows.plan.settings,
             as_published=as_published,
             sources=protocol.sources,

@@ -1,6 +1,7 @@
 """The questions that an evaluation asks, each as the trials that answer it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -22,9 +23,13 @@ def compare_models(protocol: Protocol, recipes: Sequence[Recipe]) -> Iterator[Tr
     for recipe in recipes:
         for regime in protocol.regimes(recipe):
             for fold in range(protocol.folds):
-                rows = protocol.training_rows(fold, regime)
                 probe = Probe(Run(recipe.name, regime), protocol.test_rows(fold))
-                yield Fit(recipe, protocol.roles(regime), rows, tuned=True), probe
+                yield _fit(protocol, recipe, fold, regime)._replace(tuned=True), probe
+
+
+def _fit(protocol: Protocol, recipe: Recipe, fold: int, regime: str) -> Fit:
+    rows = protocol.training_rows(fold, regime)
+    return Fit(recipe, protocol.roles(regime), rows, without=protocol.hidden(regime))
 
 
 class Experiments:
@@ -32,6 +37,7 @@ class Experiments:
 
     def __init__(self, protocol: Protocol, recipe: Recipe) -> None:
         self._protocol, self._recipe = protocol, recipe.lighter or recipe
+        self._fit = partial(_fit, protocol, self._recipe)
         self._regime = protocol.regimes(recipe)[0]
         windows = protocol.windows
         measured = windows.measured(protocol.tested)
@@ -58,7 +64,9 @@ class Experiments:
                 yield fit, self._probe(fold, "shuffled", group)._replace(shuffled=group)
 
     def stranger(self) -> Iterator[Trial]:
-        protocol = self._needing_sources()
+        protocol = self._protocol
+        if not protocol.sources:
+            raise Unsupported("There is no source mobility to know anyone from.")
         if not protocol.known_people:
             raise Unsupported(
                 f"Nobody used both {protocol.target} and a source mobility, "
@@ -121,17 +129,8 @@ class Experiments:
         group = index["route"].replace_strict(names, dealt, default=-1)
         return np.array(group, dtype=np.int64), count
 
-    def _needing_sources(self) -> Protocol:
-        if not self._protocol.sources:
-            raise Unsupported("There is no source mobility, so there is nothing to transfer.")
-        return self._protocol
-
     def _fits(self) -> Iterator[tuple[int, Fit]]:
         return ((fold, self._fit(fold, self._regime)) for fold in range(self._protocol.folds))
-
-    def _fit(self, fold: int, regime: str) -> Fit:
-        protocol = self._protocol
-        return Fit(self._recipe, protocol.roles(regime), protocol.training_rows(fold, regime))
 
     def _probe(self, fold: int, experiment: str, detail: str = "", regime: str = "") -> Probe:
         run = Run(self._recipe.name, regime or self._regime, experiment, detail)

@@ -111,6 +111,11 @@ class Protocol:
             None if regime == SOURCE_ONLY else self.target,
         )
 
+    def hidden(self, regime: str) -> frozenset[str]:
+        """A person's profile from a source is source data too."""
+        hides = regime == TARGET_ONLY and self.known_people
+        return frozenset({"source_profile"} if hides else ())
+
     def test_rows(self, fold: int) -> Flags:
         held: Flags = self.on_target & (self.fold == fold)
         return held

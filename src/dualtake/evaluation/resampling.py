@@ -42,13 +42,14 @@ class Resampling:
     def share_interval(self, name: str, draws: Floats) -> dict[str, float]:
         """As `interval`, but symmetric in logits, which keeps it between 0 and 1."""
         value, margin = float(draws[0]), self._margin(draws)
-        reach = margin / (value * (1 - value)) if 0 < value < 1 else 0.0
+        reach = margin / (value * (1 - value)) if 0 < value < 1 else math.nan
         low, high = special.expit(special.logit(value) + np.array([-reach, reach])).tolist()
         return {name: value, f"{name}_low": low, f"{name}_high": high}
 
     def _margin(self, draws: Floats) -> float:
         usable, people = draws[1:][np.isfinite(draws[1:])], self.people
-        if people < 2 or len(usable) < 2:
+        # A count of zero resamples to zero, which says nothing of how sure that is.
+        if people < 2 or len(usable) < 2 or not usable.any():
             return math.nan
         spread = usable.std() * math.sqrt(people / (people - 1))
         return float(stats.t.ppf(0.975, people - 1) * spread)

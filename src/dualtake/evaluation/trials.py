@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
+from platform import python_version
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ from dualtake.training.scoring import score_rows
 from dualtake.training.stand_ins import with_stand_ins
 from dualtake.workers import Workers
 
+LIBRARIES = ("dualtake", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "jax")
 _GROUPS = {"gaze_x": "gaze", "gaze_y": "gaze", "beat_change": "hrv"}
 
 
@@ -62,6 +65,10 @@ class Outcome(NamedTuple):
     rounds: pl.DataFrame
 
 
+def versions() -> dict[str, str]:
+    return {"Python": python_version()} | {name: version(name) for name in LIBRARIES}
+
+
 def feature_group(column: Column) -> str:
     """The channel that a feature comes from, or the kind of past."""
     signal = column.signals[0]
@@ -73,7 +80,9 @@ def run_trials(protocol: Protocol, trials: Iterable[Trial], workers: Workers) ->
     tasks: dict[str, tuple[Fit, list[Probe]]] = {}
     for fit, probe in trials:
         tasks.setdefault(fit.key, (fit, []))[1].append(probe)
-    work = partial(_remembered_scores, protocol.windows, protocol.windows.digest())
+    work = partial(
+        _remembered_scores, protocol.windows, digest(protocol.windows.digest(), versions())
+    )
     results = workers.map("Fitting models", work, list(tasks.values()))
     scores: dict[Run, Floats] = {}
     alarms: dict[Run, Flags] = {}
@@ -136,7 +145,7 @@ def _failing(windows: Windows, predictor: Predictor, probe: Probe) -> Iterator[s
     rows = np.flatnonzero(probe.rows)
     for batch in batches(len(rows)):
         features = windows.take(rows[batch], predictor.features)
-        yield from (name for name in predictor.modalities if predictor.failed(features, name).any())
+        yield from (name for name in predictor.failures if predictor.failed(features, name).any())
 
 
 def _logits(training: Training, predictor: Predictor, probe: Probe) -> Floats:

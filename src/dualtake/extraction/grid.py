@@ -63,12 +63,14 @@ class Grid:
 
 @kernel
 def latest(time: Floats, values: Floats, moments: Floats, hold: float) -> Floats:
-    """The last sample at or before each sorted moment, if it is at most `hold` seconds old."""
+    """The last valid sample at or before each sorted moment, if at most `hold` seconds old."""
     result = np.full(len(moments), np.nan)
-    i = -1
+    i = valid = -1
     for row in range(len(moments)):
         while i + 1 < len(time) and time[i + 1] <= moments[row] + TOLERANCE:
             i += 1
-        if i >= 0 and moments[row] - time[i] <= hold + TOLERANCE:
-            result[row] = values[i]
+            # In a table shared with faster channels, a slow one's cells are mostly empty.
+            valid = valid if np.isnan(values[i]) else i
+        if valid >= 0 and moments[row] - time[valid] <= hold + TOLERANCE:
+            result[row] = values[valid]
     return result

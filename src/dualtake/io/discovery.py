@@ -113,10 +113,12 @@ def _takeovers_among_samples(file: File, claims: list[tuple[str, str, Fields]]) 
 
 def _is_result(file: File) -> bool:
     """A table of features or predictions. A look at its ends clears nearly every other file."""
-    if not file.name.lower().endswith((".csv", ".parquet")):
+    if not file.name.lower().endswith((".csv", ".parquet", ".jsonl", ".json")):
         return False
     with suppress(OSError, InputError), file.path.open("rb") as stream:
         ends = stream.read(200)
+        if b'"probability"' in ends and b'"alarm"' in ends and b'"state"' in ends:
+            return True  # the monitor's lines
         if ends.startswith(b"PAR1"):
             stream.seek(-8, os.SEEK_END)
             footer = int.from_bytes(stream.read(4), "little")

@@ -33,6 +33,7 @@ _PIXELS = (
 _FULL_LOCK = "an angle", "Give the channel its `full_lock`, in the same unit, in study.toml."
 _UNIT = 'If so, give the channel `unit = "{}"` in study.toml.'
 _PEDAL = "per cent or a pressure", 'Give the channel `unit = "%"` or a `scale` in study.toml.'
+_CODED = "coded otherwise than as 0 and 1", "Give the channel `add` or `values` in study.toml."
 # When more than a share of the values is larger than a limit: the likely unit, and the fix.
 _SIGNS = {
     "eda": (150.0, 0.5, "kΩ, not µS", _UNIT.format("kohm")),
@@ -45,6 +46,8 @@ _SIGNS = {
     "gaze_y": (4.0, 0.5, *_PIXELS),
     "brake": (1.5, 0.01, *_PEDAL),
     "throttle": (1.5, 0.01, *_PEDAL),
+    "aggressive": (1.0, 0.01, *_CODED),
+    "proactive": (1.0, 0.01, *_CODED),
 }
 _CODES = (999.0, 9999.0, 99999.0, 65535.0, 32768.0)
 _MISSING = "If so, give it `missing = -1` in study.toml; if not, `missing = []`."

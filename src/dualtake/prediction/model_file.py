@@ -119,7 +119,7 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
             dict(zip(header.stand_ins, scorers[len(members) :], strict=True)),
         )
         require(len(predictor.positions) == vote.width and predictor.roles.mobilities)
-        require(predictor.stand_ins.keys() <= predictor.modalities.keys())
+        require(predictor.stand_ins.keys() <= predictor.failures.keys())
         return predictor
 
 

@@ -1,6 +1,7 @@
 """Everything that a prediction needs: settings, features, model, calibration and threshold."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from dualtake.models.calibration import Calibration, logit
 from dualtake.models.scorers import TARGET, Scorer
 
 SPEED = "vx_last"
+# Beside whole modalities, these parts of one can fail: many vehicles report only their speed.
+PARTS = {"can/speed": {"vx"}, "can/turning": {"vy", "yaw_rate"}}
 FAILED = 0.85  # share of a modality's features; the paper's outlast a failure by one window
 
 
@@ -42,7 +45,7 @@ class Tuning(NamedTuple):
 class Predictor:
     """`features` are the scorer's inputs, in order. `adaptive` follows the person as they ride.
 
-    Where a modality has failed, the first of `stand_ins` that does without it is used instead.
+    Where a sensor has failed, the first of `stand_ins` that does without it is used instead.
     """
 
     name: str
@@ -64,19 +67,31 @@ class Predictor:
             f"and alarms above {self.default_tuning.threshold:.3f}{synthetic}"
         )
 
+    def spelled(self, mobility: str) -> str:
+        """The model's own name for a mobility that differs from it only in case."""
+        known = self.roles.mobilities
+        alike = (name for name in known if name.casefold() == mobility.casefold())
+        return mobility if mobility in known else next(alike, mobility)
+
+    def given(self, channels: Collection[str]) -> "Predictor":
+        """Without a `takeover` channel, silence does not mean that there was no takeover."""
+        if "takeover" in channels or "events" not in self.plan.signals:
+            return self
+        return replace(self, plan=self.plan.having(self.plan.signals - {"events"}))
+
     def tuning(self, mobility: str) -> Tuning:
-        return self.tunings.get(mobility, self.default_tuning)
+        return self.tunings.get(self.spelled(mobility), self.default_tuning)
 
     def logits(self, rows: Matrix, mobility: str) -> Floats:
-        domain = self.roles.domain(mobility)
+        domain = self.roles.domain(self.spelled(mobility))
         probability = self.scorer.probability(rows, domain)
-        for modality, scorer in reversed(self.stand_ins.items()):
-            if (failed := self.failed(rows, modality)).any():
+        for failure, scorer in reversed(self.stand_ins.items()):
+            if (failed := self.failed(rows, failure)).any():
                 probability[failed] = scorer.probability(rows[failed], domain)
         return logit(probability)
 
-    def failed(self, rows: Matrix, modality: str) -> Flags:
-        missing = np.isnan(rows.compress(self.modalities[modality], axis=1))
+    def failed(self, rows: Matrix, failure: str) -> Flags:
+        missing = np.isnan(rows.compress(self.failures[failure], axis=1))
         failed: Flags = missing.sum(axis=1) >= FAILED * missing.shape[1]
         return failed
 
@@ -108,3 +123,11 @@ class Predictor:
         needs = [columns[position].modalities for position in self.positions]
         names = dict.fromkeys(name for modalities in needs for name in modalities)
         return {name: np.array([name in modalities for modalities in needs]) for name in names}
+
+    @cached_property
+    def failures(self) -> dict[str, Flags]:
+        """As `modalities`, and also for each of `PARTS` where it is not the whole."""
+        columns = self.plan.columns()
+        needs = [columns[position].signals for position in self.positions]
+        parts = {n: np.array([not part.isdisjoint(s) for s in needs]) for n, part in PARTS.items()}
+        return self.modalities | (parts if all(lost.any() for lost in parts.values()) else {})

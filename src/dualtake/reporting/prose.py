@@ -89,7 +89,7 @@ def _transfer(results: Results, best: Row) -> Iterator[str]:
         return
     comparisons = results.tables.get("comparisons", pl.DataFrame(schema={"question": str}))
     rows = comparisons.filter(question="sources").to_dicts()
-    for row in [row for row in rows if row["model"] == best["model"]] or rows[:1]:
+    for row in [row for row in rows if row["model"] == best["model"] != "speed"] or rows[:1]:
         yield (
             f"Adding {listing(facts.sources)} data {_VERDICTS[direction(row)]}: the AUC of "
             f"{run_name(row)} changed by {change(row)} from {run_name(row, 'other_')}."

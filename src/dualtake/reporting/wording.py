@@ -47,7 +47,7 @@ def estimate(row: Row, name: str, style: str = ".3f") -> str:
     '0.80 [0.75, 0.84]'
     """
     value, low, high = (cell(row[name + end], style) for end in ("", "_low", "_high"))
-    return f"{value} [{low}, {high}]".replace("-", "−")
+    return (value if low == high == "–" else f"{value} [{low}, {high}]").replace("-", "−")
 
 
 def change(row: Row, name: str = "auc") -> str:

@@ -76,13 +76,13 @@ class SignalStream:
                     self._add(name, raw[name])
         for name in CONDITIONS:
             if name in raw:
-                known = ~np.isnan(raw[name].values)
+                known = np.abs(raw[name].values - 0.5) <= 0.5
                 self._add(name, Series(raw[name].time[known], raw[name].values[known]))
         self._derive(raw)
 
     def inputs(self) -> Inputs:
-        known = None if "events" in self._signals else self.recent["input"].time
-        return Inputs(self.recent["pressed"].time, known)
+        events = "events" in self._signals
+        return Inputs(self.recent["pressed"].time, self.recent["input"].time, events)
 
     def forget_before(self, moment: float) -> None:
         for buffer in self.recent.values():
@@ -98,9 +98,9 @@ class SignalStream:
             x, y = raw["gaze_x"], self.recent["gaze_y"]
             regions = region_indices(x.time, x.values, y.time, y.values)
             self._add("gaze_region", Series(x.time, regions))
-        pressed, known = read_inputs(raw, self._settings)
+        pressed, known, _ = read_inputs(raw, self._settings)
         self._add("pressed", Series(pressed, pressed))
-        self._add("input", EMPTY if known is None else Series(known, known))
+        self._add("input", Series(known, known))
 
     def _add(self, name: str, series: Series) -> None:
         self.fresh[name] = series

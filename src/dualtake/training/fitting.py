@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dualtake.alarms import budget_threshold
-from dualtake.arrays import Floats, Ints
+from dualtake.arrays import Flags, Floats, Ints
 from dualtake.dataset.table import Windows
 from dualtake.errors import InputError
 from dualtake.extraction.group import Column
@@ -35,13 +35,14 @@ class Training:
         columns = self.recipe.columns(self.windows.columns)
         return [column for column in columns if self.without.isdisjoint(column.modalities)]
 
-    def fit(self, rows: Ints, blank: str = "") -> tuple[Predictor, Any]:
+    def fit(self, rows: Ints, blank: Flags | None = None) -> tuple[Predictor, Any]:
         """A predictor that is not yet tuned, and the estimator behind it.
 
-        With `blank`, it takes the same inputs but never sees that modality's.
+        It takes all inputs, but never sees those that are `blank`.
         """
         sample = self._sample(rows)
-        sample.rows[:, [blank in column.modalities for column in sample.columns]] = np.nan
+        if blank is not None:
+            sample.rows[:, blank] = np.nan
         estimator = self.recipe.fit(sample)
         plan = self.windows.plan
         custom = plan.custom if "extended" in self.recipe.feature_sets else ()
@@ -78,7 +79,7 @@ class Training:
                 windows.place,
                 f"too few training participants take over on {' or '.join(mobilities)} "
                 "to calibrate on some while fitting on others",
-                "Add participants: at least two of them need takeovers.",
+                "Add participants, or use more folds: in training, two of them need takeovers.",
             )
         tunings = {
             mobility: self._tuning(np.flatnonzero(own), logits)

@@ -8,7 +8,7 @@ from dualtake.arrays import Floats, Ints
 
 NEGATIVES_PER_POSITIVE = 5
 FEWEST_NEGATIVES = 40_000
-MOST_ROWS = 200_000
+MOST_ROWS = 100_000
 
 Sampler = Callable[[Floats, np.random.Generator], tuple[Ints, Floats]]
 

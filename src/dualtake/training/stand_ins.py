@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from dualtake.arrays import Ints
-from dualtake.prediction.predictor import Predictor
+from dualtake.prediction.predictor import PARTS, Predictor
 from dualtake.training.fitting import Training
 from dualtake.workers import Workers
 
@@ -26,14 +26,15 @@ def with_stand_ins(
     if not training.recipe.stand_ins:
         return predictor
     names = [m for m in _leaned_on(training, predictor, rows) if only is None or m in only]
-    fits = workers.map("Fitting stand-ins", partial(training.fit, rows), names)
+    blanks = [predictor.failures[name] for name in names]
+    fits = workers.map("Fitting stand-ins", partial(training.fit, rows), blanks)
     return replace(
         predictor, stand_ins={n: p.scorer for n, (p, _) in zip(names, fits, strict=True)}
     )
 
 
 def _leaned_on(training: Training, predictor: Predictor, rows: Ints) -> list[str]:
-    """The modality whose loss changes the ranking most comes first."""
+    """The modality whose loss changes the ranking most comes first, and parts come last."""
     windows, mobility = training.windows, training.roles.mobilities[-1]
     own = rows[windows.of(mobility)[rows]]
     features = windows.take(own[:: len(own) // PROBED_ROWS + 1], predictor.features)
@@ -41,8 +42,9 @@ def _leaned_on(training: Training, predictor: Predictor, rows: Ints) -> list[str
     if len(whole) < 2 or not np.ptp(whole):
         return []
     agreement = {}
-    for name, lost in predictor.modalities.items():
+    for name, lost in predictor.failures.items():
         if not np.isnan(features[:, ~lost]).all():
             without = predictor.logits(np.where(lost, np.nan, features), mobility)
             agreement[name] = np.corrcoef(whole, without)[0, 1] if np.ptp(without) else 0.0
-    return sorted((m for m in agreement if agreement[m] < LEANING), key=agreement.__getitem__)
+    leaned_on = (name for name in agreement if agreement[name] < LEANING)
+    return sorted(leaned_on, key=lambda name: (name in PARTS, agreement[name]))
