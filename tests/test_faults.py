@@ -9,6 +9,12 @@ import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
+# A shell's background jobs inherit an ignored Ctrl-C.
+COMMAND = """
+import signal, dualtake.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+dualtake.cli.main()
+"""
 WRITE = """
 import resource, signal, sys, pathlib, numpy as np, polars as pl
 from dualtake.outputs import write_table
@@ -48,15 +54,8 @@ def test_ctrl_c_during_an_evaluation_exits_quietly_and_keeps_the_old_report(
     planted().write_parquet(tmp_path / "study.parquet")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/report.html").write_text("earlier")
-    command = [sys.executable, "-m", "dualtake", "evaluate", "study.parquet", "-o", "out"]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell's background jobs inherit an ignored Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    command = [sys.executable, "-c", COMMAND, "evaluate", "study.parquet", "-o", "out"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(tmp_path.rglob("*.npz")):
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

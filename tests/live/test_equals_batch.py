@@ -91,7 +91,7 @@ def test_every_kind_of_network(model, drive, drive_path, assert_same, architectu
 
     scorer = Vote(tuple(network() for _ in range(members)), np.full(members, 1 / members))
     other = replace(model, plan=plan, features=names, scorer=scorer, adaptive=False)
-    other = replace(other, tunings={}, default_tuning=Tuning(threshold=0.3))
+    other = replace(other, tunings={}, stand_ins={}, default_tuning=Tuning(threshold=0.3))
     monitor = dualtake.Monitor(other, "car")
     lines = run_in_chunks(monitor, drive, 0, 40)
     assert_same(lines, dualtake.predict(other, drive_path))

@@ -1,15 +1,26 @@
 """The sections of the report. Each is a run of paragraphs, tables and charts."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import polars as pl
 
 from dualtake.evaluation.results import Results
 from dualtake.reporting import figures, prose
+from dualtake.reporting.blocks import (
+    CHANGES,
+    RUN,
+    SCORES,
+    Absent,
+    Block,
+    Folded,
+    interval,
+    number,
+    table_of,
+    text,
+)
 from dualtake.reporting.charts import FULL, HALF, Chart, rows_height
 from dualtake.reporting.pages import TextTable, cell
-from dualtake.reporting.wording import Row, change, estimate, listing, p_value, run_name, term
+from dualtake.reporting.wording import estimate, listing, p_value, run_name, term
 
 # Accuracy and AUC as the paper prints them, on its private recordings, by the run that matches.
 PUBLISHED = {
@@ -19,48 +30,6 @@ PUBLISHED = {
     ("lstm", "source_only"): ("0.738", "0.541"),
 }
 PAPER_PANELS = ("hr_mean", "eda_max", "gaze_y_min", "gaze_on_person")
-
-
-class Absent(NamedTuple):
-    """Why a part is missing."""
-
-    part: str
-    reason: str
-
-
-class Folded(NamedTuple):
-    """A long table that opens on a click."""
-
-    title: str
-    table: TextTable
-
-
-Block = str | TextTable | Folded | Chart | Absent
-
-
-def _table(rows: pl.DataFrame, names: int, columns: dict[str, Callable[[Row], str]]) -> TextTable:
-    texts = [tuple(text(row) for text in columns.values()) for row in rows.iter_rows(named=True)]
-    return TextTable(tuple(columns), texts, names)
-
-
-def _value(name: str, style: str = ",") -> Callable[[Row], str]:
-    return lambda row: cell(row[name], style).replace("-", "−")
-
-
-def _name(name: str) -> Callable[[Row], str]:
-    return lambda row: str(row[name])
-
-
-def _interval(name: str, style: str = ".3f") -> Callable[[Row], str]:
-    return lambda row: estimate(row, name, style)
-
-
-_RUN = {"Model": _name("model"), "Trained on": lambda row: term(row["regime"])}
-_SCORES = {"AUC": _interval("auc"), "Average precision": _interval("average_precision")}
-_CHANGES = {
-    "Change in AUC": change,
-    "Change in average precision": lambda row: change(row, "average_precision"),
-}
 
 
 def _experiment(results: Results, *names: str) -> pl.DataFrame:
@@ -75,20 +44,20 @@ def _absent(results: Results, part: str, question: str) -> Absent:
 
 def data(results: Results) -> Iterator[Block]:
     tables = results.tables
-    mobility = {"Mobility": _name("mobility")}
-    amounts = {"People": _value("people"), "Hours": _value("hours", ",.1f")}
-    amounts |= {"Takeovers": _value("takeovers")}
-    labelled = {"Labelled windows": _value("labelled"), "Positive": _value("positive")}
-    columns = mobility | {"Drives": _value("drives")} | amounts | labelled
-    yield _table(tables["mobilities"], 1, columns | {"Prevalence": _value("prevalence", ".1%")})
+    mobility = {"Mobility": text("mobility")}
+    amounts = {"People": number("people"), "Hours": number("hours", ",.1f")}
+    amounts |= {"Takeovers": number("takeovers")}
+    labelled = {"Labelled windows": number("labelled"), "Positive": number("positive")}
+    columns = mobility | {"Drives": number("drives")} | amounts | labelled
+    yield table_of(tables["mobilities"], 1, columns | {"Prevalence": number("prevalence", ".1%")})
     yield "A window gets no label for one of three reasons."
     dropped = {
-        "All windows": _value("windows"),
-        "Already intervening": _value("intervening"),
-        "Horizon passes the drive's end": _value("too_late"),
-        "Input unknown in the horizon": _value("unknown"),
+        "All windows": number("windows"),
+        "Already intervening": number("intervening"),
+        "Horizon passes the drive's end": number("too_late"),
+        "Input unknown in the horizon": number("unknown"),
     }
-    yield _table(tables["mobilities"], 1, mobility | dropped)
+    yield table_of(tables["mobilities"], 1, mobility | dropped)
     if "coverage" in tables:
         yield "Coverage is the share of labelled windows in which a signal has any valid sample."
         parts = tables["coverage"].partition_by("mobility")
@@ -98,8 +67,8 @@ def data(results: Results) -> Iterator[Block]:
         yield Absent("Conditions", "The study gives no driving style or audio mode.")
         return
     yield "By condition, hours and takeovers are those of the labelled windows."
-    columns = mobility | {"Condition": _name("condition")} | amounts
-    yield _table(tables["conditions"], 2, columns | {"Prevalence": _interval("prevalence", ".1%")})
+    columns = mobility | {"Condition": text("condition")} | amounts
+    yield table_of(tables["conditions"], 2, columns | {"Prevalence": interval("prevalence", ".1%")})
     caption = "Takeover rates by driving style and audio mode."
     yield Chart("conditions", caption, tables["conditions"], figures.conditions, FULL, 2.6)
 
@@ -120,16 +89,16 @@ def models(results: Results) -> Iterator[Block]:
         f"start, which no model is given, scores {results.facts.clock_auc:.3f}."
     )
     others = {
-        "Mean AUC of a person": _value("mean_person_auc", ".3f"),
-        "Calibration error": _value("calibration_error", ".3f"),
-        "Accuracy": _value("accuracy", ".3f"),
-        "Majority rate": _value("majority_rate", ".3f"),
+        "Mean AUC of a person": number("mean_person_auc", ".3f"),
+        "Calibration error": number("calibration_error", ".3f"),
+        "Accuracy": number("accuracy", ".3f"),
+        "Majority rate": number("majority_rate", ".3f"),
     }
-    yield _table(metrics, 2, _RUN | _SCORES | others)
+    yield table_of(metrics, 2, RUN | SCORES | others)
     if "speed" not in results.facts.models:
         yield Absent("Speed-only baseline", "The study has no speed channel.")
     if "comparisons" in tables:
-        paired = _table(tables["comparisons"].filter(question="best"), 2, _RUN | _CHANGES)
+        paired = table_of(tables["comparisons"].filter(question="best"), 2, RUN | CHANGES)
         yield Folded(f"Paired differences from the best, {run_name(best)}", paired)
     yield Chart(
         "roc",
@@ -177,11 +146,11 @@ def alarms(results: Results) -> Iterator[Block]:
         f"It counts the {best['takeovers']:,} takeovers that have a labelled window before them."
     )
     columns = {
-        "Takeovers caught": _interval("caught", ".0%"),
-        "False alarms an hour": _interval("false_alarms_per_hour", ".0f"),
-        "Median lead time (s)": _value("median_lead_time", ".1f"),
+        "Takeovers caught": interval("caught", ".0%"),
+        "False alarms an hour": interval("false_alarms_per_hour", ".0f"),
+        "Median lead time (s)": number("median_lead_time", ".1f"),
     }
-    yield _table(tables["metrics"], 2, _RUN | columns)
+    yield table_of(tables["metrics"], 2, RUN | columns)
     caption = "Takeovers caught as the threshold falls."
     curves = tables["trade_off"].with_columns(budget=budget)
     yield Chart("trade_off", caption, curves, figures.trade_off)
@@ -210,7 +179,7 @@ def transfer(results: Results) -> Iterator[Block]:
         if "comparisons" in tables:
             pairs = tables["comparisons"].filter(pl.col("question") != "best")
             names = {"Model": run_name, "Against": lambda row: run_name(row, "other_")}
-            yield _table(pairs, 2, names | _CHANGES)
+            yield table_of(pairs, 2, names | CHANGES)
     else:
         yield Absent("Source against target", "There is one mobility, so nothing to transfer.")
     if len(curve := _experiment(results, "riders")):
@@ -240,7 +209,7 @@ def _knowledge(results: Results) -> Iterator[Block]:
         )
         rider = {"Rider": lambda row: row["experiment"].replace("reference", "known")}
         yield _versus(
-            _table(_experiment(results, "reference", "stranger"), 1, rider | _SCORES | _CHANGES)
+            table_of(_experiment(results, "reference", "stranger"), 1, rider | SCORES | CHANGES)
         )
     else:
         yield _absent(results, "Known against stranger", "stranger")
@@ -249,7 +218,7 @@ def _knowledge(results: Results) -> Iterator[Block]:
             "The same fits were tested on new people, once on routes in their training data and "
             f"once on routes left out. The change is owed to knowing the road. Model: {model}."
         )
-        yield _versus(_table(routes, 1, {"Route": _name("detail")} | _SCORES | _CHANGES))
+        yield _versus(table_of(routes, 1, {"Route": text("detail")} | SCORES | CHANGES))
     else:
         yield _absent(results, "Known against new routes", "routes")
 
@@ -257,7 +226,7 @@ def _knowledge(results: Results) -> Iterator[Block]:
 def _versus(table: TextTable) -> TextTable:
     """The first row is the reference, and has no change."""
     first, *others = table.rows
-    return table._replace(rows=[(*first[: -len(_CHANGES)], *[""] * len(_CHANGES)), *others])
+    return table._replace(rows=[(*first[: -len(CHANGES)], *[""] * len(CHANGES)), *others])
 
 
 def sensors(results: Results) -> Iterator[Block]:
@@ -289,14 +258,14 @@ def sensors(results: Results) -> Iterator[Block]:
         else:
             yield _absent(results, title, question)
     if len(rows := _experiment(results, "without")):
-        yield _table(rows, 1, {"Without": lambda row: term(row["detail"])} | _SCORES | _CHANGES)
+        yield table_of(rows, 1, {"Without": lambda row: term(row["detail"])} | SCORES | CHANGES)
     if "sweep" in results.tables:
         rows = results.tables["sweep"]
         caption = "Other windows and horizons. A horizon changes the labels, and so the task."
         yield Chart("sweep", caption, rows, figures.sweep, HALF * rows["varied"].n_unique(), 3)
-        lengths = {"Window (s)": _value("window", "g"), "Horizon (s)": _value("horizon", "g")}
+        lengths = {"Window (s)": number("window", "g"), "Horizon (s)": number("horizon", "g")}
         once = rows.unique(["window", "horizon"], maintain_order=True)
-        yield _table(once, 0, lengths | {"Prevalence": _value("prevalence", ".1%")} | _SCORES)
+        yield table_of(once, 0, lengths | {"Prevalence": number("prevalence", ".1%")} | SCORES)
 
 
 def differences(results: Results) -> Iterator[Block]:
@@ -327,18 +296,18 @@ def differences(results: Results) -> Iterator[Block]:
         "differences", caption, points, figures.differences, FULL, 2.6 + 2.4 * (len(shown) > 4)
     )
     columns = {
-        "Feature": _name("feature"),
-        "Source": _name("source"),
-        "Test": _name("test"),
+        "Feature": text("feature"),
+        "Source": text("source"),
+        "Test": text("test"),
         "People": lambda row: f"{row['source_people']}, {row['target_people']}",
-        "Source mean": _value("source_mean", ".3g"),
-        "Target mean": _value("target_mean", ".3g"),
-        "g": _value("effect_size", ".2f"),
-        "t": _value("t", ".1f"),
+        "Source mean": number("source_mean", ".3g"),
+        "Target mean": number("target_mean", ".3g"),
+        "g": number("effect_size", ".2f"),
+        "t": number("t", ".1f"),
         "p": lambda row: p_value(row["p"]),
         "Holm's p": lambda row: p_value(row["p_holm"]),
     }
-    yield Folded(f"All {len(tests)} tests", _table(tests, 3, columns))
+    yield Folded(f"All {len(tests)} tests", table_of(tests, 3, columns))
 
 
 SECTIONS: dict[str, Callable[[Results], Iterator[Block]]] = {
