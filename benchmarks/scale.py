@@ -31,8 +31,8 @@ def measured(*arguments: object, cache: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    print("| size | people | features | train, features cached | train, nothing cached |")
-    print("| --- | --- | --- | --- | --- |")
+    print("| size | people | features | train |")
+    print("| --- | --- | --- | --- |")
     for multiple in map(float, sys.argv[1:] or (1, 10)):
         people = round(multiple * PAPER_PARTICIPANTS)
         with tempfile.TemporaryDirectory() as name:
@@ -40,8 +40,8 @@ def main() -> None:
             study = dualtake.simulate(folder / "study", people)
             features = measured("features", study, "-o", folder / "f.parquet", cache=folder / "a")
             train = ("train", study, "--target", "scooter", "-o", folder / "model")
-            cold, warm = (measured(*train, cache=folder / "b") for _ in range(2))
-        cells = (f"{seconds:.0f} s, {peak:.1f} GB" for seconds, peak in (features, warm, cold))
+            training = measured(*train, cache=folder / "b")
+        cells = (f"{seconds:.0f} s, {peak:.1f} GB" for seconds, peak in (features, training))
         print(f"| {multiple:g}x | {people} |", " | ".join(cells), "|", flush=True)
 
 

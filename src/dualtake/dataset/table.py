@@ -1,5 +1,6 @@
 """The windows table: who and when, the label, and the features."""
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -27,6 +28,7 @@ from dualtake.windows import window_ends
 from dualtake.workers import Workers
 
 DRIVE_KEYS = ["participant", "mobility", "drive"]
+_FEWEST_MAPPED_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,18 @@ def _drive_part(
         choices = (plan.settings, sorted(plan.feature_sets), as_published, every)
         key = digest(*choices, recording.mobility, past.model_dump_json(), content)
         arrays = remembered(cache_folder(), key, compute)
+    arrays["features"] = _releasable(arrays["features"])
     part = _Part(plan.signals, frozenset(drive.channels), content, arrays)
     return part, Habits.from_array(arrays["habits"])
+
+
+def _releasable(features: Matrix) -> Matrix:
+    """A copy whose memory returns to the system when it is freed, as the heap's does not."""
+    if features.nbytes < _FEWEST_MAPPED_BYTES:
+        return features
+    copy = np.frombuffer(mmap.mmap(-1, features.nbytes), np.float32).reshape(features.shape)
+    copy[:] = features
+    return copy
 
 
 def _extract(

@@ -29,8 +29,6 @@ Block = str | TextTable | Folded | Chart | Absent
 
 def table_of(rows: pl.DataFrame, names: int, columns: dict[str, Callable[[Row], str]]) -> TextTable:
     texts = [tuple(column(row) for column in columns.values()) for row in rows.to_dicts()]
-        tuple(column(row) for column in columns.values()) for row in rows.iter_rows(named=True)
-    ]
     return TextTable(tuple(columns), texts, names)
 
 
