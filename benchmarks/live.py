@@ -2,8 +2,7 @@
 
     python benchmarks/live.py [--model MODEL] [--hours 24]
 
-Without `--model`, the default model is trained on a small simulated study first. If Keras is
-installed, one call of the paper's network is timed in turn with our steps.
+Without `--model`, the default model is trained on a small simulated study first.
 """
 
 import argparse
@@ -15,7 +14,6 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -57,47 +55,20 @@ def single_samples(drive: Drive) -> list[Sample]:
     return sorted(samples, key=lambda sample: sample["time"])
 
 
-def keras_call() -> Callable[[], object] | None:
-    if not find_spec("keras"):
-        return None
-    import keras
-
-    layers = keras.layers
-    network = keras.Sequential(
-        [
-            keras.Input((52,)),
-            *(layers.Dense(units, activation="relu") for units in (64, 32, 16)),
-            *(layers.Reshape((16, 1)), layers.MaxPooling1D(2), layers.Flatten()),
-            *(layers.Dropout(0.1), layers.Dense(1, activation="sigmoid")),
-        ]
-    )
-    row = np.zeros((1, 52), np.float32)
-    network.predict_on_batch(row)
-    print(f"Keras {keras.__version__} on {keras.backend.backend()}")
-    return lambda: network.predict_on_batch(row)
-
-
 def latency(model: Path, drive: Drive, samples: list[Sample]) -> None:
-    peer = keras_call()
-    taken: dict[str, list[float]] = {"sample": [], "chunk": [], "rested": [], "keras": []}
+    taken: dict[str, list[float]] = {"sample": [], "chunk": [], "rested": []}
 
-    def timed(kind: str, call: Callable[..., Any], *arguments: Sample) -> bool:
+    def timed(kind: str, call: Callable[..., Any], *arguments: Sample) -> None:
         began = time.perf_counter()
         result = call(*arguments)
         spent = time.perf_counter() - began
-        counts = kind == "keras" or any(line.probability is not None for line in result)
-        if counts:
+        if any(line.probability is not None for line in result):
             taken[kind].append(1000 * spent)
-        return counts
 
     monitor = dualtake.Monitor(model)
     for lap in range(3):
         for sample in samples:
-            if (
-                timed("sample", monitor.push, sample | {"time": sample["time"] + lap * LAP})
-                and peer
-            ):
-                timed("keras", peer)
+            timed("sample", monitor.push, sample | {"time": sample["time"] + lap * LAP})
     monitor = dualtake.Monitor(model)
     for push in chunks(drive, 1, laps=3):
         timed("chunk", monitor.push, *push)
@@ -109,16 +80,11 @@ def latency(model: Path, drive: Drive, samples: list[Sample]) -> None:
         "sample": "step, from the sample that completes a window",
         "chunk": "step, with a whole second of samples taken in",
         "rested": "the same, after 50 ms of sleep each time",
-        "keras": "Keras predict_on_batch, no features",
     }
     for kind, times in taken.items():
         if times:
             median, worst = np.percentile(times, [50, 99])
             print(f"{names[kind]}: median {median:.2f} ms, p99 {worst:.2f} ms, n = {len(times)}")
-    if peer:
-        print(
-            f"step / Keras, medians: {np.median(taken['sample']) / np.median(taken['keras']):.2f}"
-        )
 
 
 def command(model: Path, samples: list[Sample]) -> None:
