@@ -16,6 +16,7 @@ from dualtake.reporting.sections import SECTIONS
 PAGE, METRICS, FIGURES = "report.html", "metrics.csv", "figures"
 _OPTIONAL = (
     "conditions",
+    "lead_times",
     "regimes",
     "riders",
     "rounds",

@@ -155,7 +155,10 @@ def alarms(results: Results) -> Iterator[Block]:
     curves = tables["trade_off"].with_columns(budget=budget)
     yield Chart("trade_off", caption, curves, figures.trade_off)
     caption = f"Time from the first hit to the takeover, for {run_name(best)}."
-    yield Chart("lead_times", caption, tables["lead_times"], figures.lead_times)
+    if best["caught"]:
+        yield Chart("lead_times", caption, tables["lead_times"], figures.lead_times)
+    else:
+        yield Absent("Lead times", f"No takeover was caught by {run_name(best)}.")
     caption = (
         "Stretches of up to 3 minutes at the 10th, 50th and 90th percentile of takeovers caught "
         f"by {run_name(best)}, among the half with the most takeovers. The line breaks while the "
