@@ -8,7 +8,7 @@ from dualtake.api.train import train
 from dualtake.errors import InputError
 from dualtake.io.study import open_study
 
-PARTICIPANTS, MINUTES, FOLDS = 12, 20.0, 2
+PARTICIPANTS, MINUTES, FOLDS = 10, 12.0, 2
 MODELS = ("adaptive", "forest", "dnn", "tradaboost")
 
 
