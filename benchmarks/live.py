@@ -82,9 +82,8 @@ def latency(model: Path, drive: Drive, samples: list[Sample]) -> None:
         "rested": "the same, after 50 ms of sleep each time",
     }
     for kind, times in taken.items():
-        if times:
-            median, worst = np.percentile(times, [50, 99])
-            print(f"{names[kind]}: median {median:.2f} ms, p99 {worst:.2f} ms, n = {len(times)}")
+        median, worst = np.percentile(times, [50, 99])
+        print(f"{names[kind]}: median {median:.2f} ms, p99 {worst:.2f} ms, n = {len(times)}")
 
 
 def command(model: Path, samples: list[Sample]) -> None:

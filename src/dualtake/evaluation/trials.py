@@ -121,8 +121,9 @@ def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
         predictor, estimator = training.fit_and_tune(rows, Workers(1), target)
     else:
         predictor, estimator = training.fit(rows)
-    failing = (name for probe in probes for name in _failing(windows, predictor, probe))
-    predictor = with_stand_ins(training, predictor, rows, Workers(1), set(failing))
+    if fit.recipe.stand_ins:
+        failing = set(_failing(windows, predictor, probes))
+        predictor = with_stand_ins(training, predictor, rows, Workers(1), failing)
     arrays: Arrays = {}
     tuning = predictor.default_tuning
     for index, probe in enumerate(probes):
@@ -140,9 +141,9 @@ def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
     return arrays
 
 
-def _failing(windows: Windows, predictor: Predictor, probe: Probe) -> Iterator[str]:
-    yield probe.lost
-    rows = np.flatnonzero(probe.rows)
+def _failing(windows: Windows, predictor: Predictor, probes: Sequence[Probe]) -> Iterator[str]:
+    yield from (probe.lost for probe in probes)
+    rows = np.flatnonzero(np.any([probe.rows for probe in probes], axis=0))
     for batch in batches(len(rows)):
         features = windows.take(rows[batch], predictor.features)
         yield from (name for name in predictor.failures if predictor.failed(features, name).any())

@@ -10,6 +10,7 @@ import numpy as np
 from dualtake.arrays import Flags, Floats, Ints, Matrix
 from dualtake.errors import InputError
 from dualtake.extraction.extractor import Extractor, Plan
+from dualtake.extraction.group import Column
 from dualtake.models.calibration import Calibration, logit
 from dualtake.models.scorers import TARGET, Scorer
 
@@ -111,23 +112,25 @@ class Predictor:
             )
 
     @cached_property
+    def _columns(self) -> list[Column]:
+        return self.plan.columns()
+
+    @cached_property
     def positions(self) -> Ints:
         """Where the scorer's inputs are among the columns that the plan computes."""
-        position = {column.name: index for index, column in enumerate(self.plan.columns())}
+        position = {column.name: index for index, column in enumerate(self._columns)}
         return np.array([position[name] for name in self.features])
 
     @cached_property
     def modalities(self) -> dict[str, Flags]:
         """For each modality, the inputs that are lost without it."""
-        columns = self.plan.columns()
-        needs = [columns[position].modalities for position in self.positions]
+        needs = [self._columns[position].modalities for position in self.positions]
         names = dict.fromkeys(name for modalities in needs for name in modalities)
         return {name: np.array([name in modalities for modalities in needs]) for name in names}
 
     @cached_property
     def failures(self) -> dict[str, Flags]:
         """As `modalities`, and also for each of `PARTS` where it is not the whole."""
-        columns = self.plan.columns()
-        needs = [columns[position].signals for position in self.positions]
+        needs = [self._columns[position].signals for position in self.positions]
         parts = {n: np.array([not part.isdisjoint(s) for s in needs]) for n, part in PARTS.items()}
         return self.modalities | (parts if all(lost.any() for lost in parts.values()) else {})
