@@ -16,10 +16,10 @@ from dualtake.evaluation.protocol import TRANSFER
 from dualtake.evaluation.scores import Rankings
 from dualtake.evaluation.trials import run_trials
 from dualtake.reporting.wording import change, estimate, term
+from dualtake.support.workers import Workers
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import DEFAULT_MODEL, RECIPES
 from dualtake.training.scoring import score_rows
-from dualtake.workers import Workers
 
 DEFAULT = replace(RECIPES[DEFAULT_MODEL], lighter=None)
 DRAWS = 5

@@ -23,9 +23,9 @@ from dualtake.models.architectures import sigmoid
 from dualtake.models.calibration import logit
 from dualtake.models.scorers import TARGET
 from dualtake.reporting.wording import change
+from dualtake.support.workers import Workers
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import PAPER, RECIPES, Recipe, Sample, fit_default, fit_trees
-from dualtake.workers import Workers
 
 DEFAULT, TREES = RECIPES["adaptive"], RECIPES["trees"]
 FIXED = replace(DEFAULT, adaptive=False)

@@ -21,8 +21,8 @@ from typing import Any
 import numpy as np
 
 import dualtake
-from dualtake.drive import Drive
-from dualtake.simulation.study import simulate_recordings
+from dualtake.core.drive import Drive
+from dualtake.simulation.recordings import simulate_recordings
 
 Sample = dict[str, Any]
 LAP = 600  # s of signals, which longer runs go round again

@@ -84,7 +84,7 @@ def step_dualtake(name, seed):
     import numpy as np
 
     import dualtake
-    from dualtake.io.study import open_study
+    from dualtake.io.study.opening import open_study
 
     (recording,) = open_study(drive(STEPS // 60 + 5, seed)).recordings
     seconds = [{} for _ in range(STEPS)]

@@ -9,8 +9,8 @@ from dualtake.api.opening import opened
 from dualtake.dataset.table import build_windows
 from dualtake.evaluation.protocol import Protocol
 from dualtake.extraction.extractor import Plan
+from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED
-from dualtake.workers import Workers
 
 ROLES = {"car-scooter": (("car",), "scooter"), "physiology": ((), "car")}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 import dualtake
-from dualtake.simulation.study import PAPER_PARTICIPANTS
+from dualtake.simulation.recordings import PAPER_PARTICIPANTS
 
 
 def measured(*arguments: object, cache: Path) -> tuple[float, float]:

@@ -17,7 +17,7 @@ dualtake.cli.main()
 """
 WRITE = """
 import resource, signal, sys, pathlib, numpy as np, polars as pl
-from dualtake.outputs import write_table
+from dualtake.support.outputs import write_table
 signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from dualtake.api.segment import segment as segment
     from dualtake.api.simulate import simulate as simulate
     from dualtake.api.train import train as train
-    from dualtake.dataset.cache import clear_cache as clear_cache
-    from dualtake.errors import InputError as InputError
+    from dualtake.core.errors import InputError as InputError
+    from dualtake.core.settings import Settings as Settings
     from dualtake.extraction.custom import Feature as Feature
     from dualtake.extraction.profile import Profile as Profile
     from dualtake.live.monitor import Monitor as Monitor
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from dualtake.prediction.model_file import load_model as load_model
     from dualtake.prediction.model_file import save_model as save_model
     from dualtake.prediction.predictor import Predictor as Predictor
-    from dualtake.settings import Settings as Settings
+    from dualtake.support.cache import clear_cache as clear_cache
 
 # Names load on first use, so that a live model or `--help` never waits for JAX.
 _HOMES = {
@@ -45,7 +45,7 @@ _HOMES = {
     "monitor": "api.monitor",
     "Monitor": "live.monitor",
     "Prediction": "live.prediction",
-    "clear_cache": "dataset.cache",
+    "clear_cache": "support.cache",
     "Feature": "extraction.custom",
     "Profile": "extraction.profile",
     "Predictor": "prediction.predictor",
@@ -57,8 +57,8 @@ _HOMES = {
     "LSTMClassifier": "models.networks",
     "AttentionClassifier": "models.networks",
     "TrAdaBoostClassifier": "models.tradaboost",
-    "InputError": "errors",
-    "Settings": "settings",
+    "InputError": "core.errors",
+    "Settings": "core.settings",
     "simulate": "api.simulate",
     "segment": "api.segment",
     "init": "api.init",

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import dualtake
-from dualtake.drive import Series
-from dualtake.io.masks import MaskSource, gaze_objects
+from dualtake.core.drive import Series
+from dualtake.io.masks.lookup import MaskSource, gaze_objects
 
 av = pytest.importorskip("av")
 torch = pytest.importorskip("torch")

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import dualtake
-from dualtake.io.study import open_study
-from dualtake.simulation.study import simulate_recordings
+from dualtake.io.study.opening import open_study
+from dualtake.simulation.recordings import simulate_recordings
 
 
 def test_the_files_hold_what_was_simulated(tmp_path):

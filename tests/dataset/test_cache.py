@@ -7,7 +7,7 @@ import pytest
 
 import dualtake
 from dualtake.dataset import table
-from dualtake.dataset.cache import cache_folder, cache_size
+from dualtake.support.cache import cache_folder, cache_size
 
 TIME = np.arange(60_000) / 100
 LONG = pl.DataFrame({"time": TIME, "vx": np.sin(TIME), "brake": TIME * 0})
@@ -46,10 +46,11 @@ def test_the_command_clears_it(run):
 
 
 WRITER = """
-import sys, pathlib, numpy as np
-from dualtake.store import remembered
+import sys, os, numpy as np
+from dualtake.support.cache import cached
+os.environ['DUALTAKE_CACHE'] = sys.argv[1]
 for key in range(40):
-    got = remembered(pathlib.Path(sys.argv[1]), str(key), lambda: {"x": np.full(100_000, key)})
+    got = cached(str(key), lambda: {"x": np.full(100_000, key)})
     assert (got["x"] == key).all() and len(got["x"]) == 100_000
 """
 

@@ -9,15 +9,15 @@ from sklearn.metrics import roc_auc_score
 import dualtake
 from dualtake.dataset.table import build_windows
 from dualtake.evaluation import trials
-from dualtake.evaluation.catches import Catches
+from dualtake.evaluation.alarm_metrics import Catches
 from dualtake.evaluation.experiments import compare_models
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.resampling import Resampling
 from dualtake.extraction.extractor import Plan
-from dualtake.io.study import open_study
+from dualtake.io.study.opening import open_study
+from dualtake.support.workers import Workers
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import EXTENDED, RECIPES
-from dualtake.workers import Workers
 
 QUICK = {"source": "car", "folds": 3, "experiments": False}
 KEYS = ["participant", "mobility", "drive", "time"]

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dualtake
-from dualtake.drive import Drive, Series
+from dualtake.control.windows import window_ends
+from dualtake.core.drive import Drive, Series
+from dualtake.core.settings import Settings
 from dualtake.extraction.extractor import Extractor, Plan
-from dualtake.settings import Settings
 from dualtake.signals.stream import signals_from
-from dualtake.simulation.study import simulate_recordings
-from dualtake.windows import window_ends
+from dualtake.simulation.recordings import simulate_recordings
 
 TIME = np.arange(0, 601) / 10
 DRIVE = simulate_recordings(1, 0, 14)[0].load()

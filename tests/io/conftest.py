@@ -1,7 +1,7 @@
 import pytest
 
-from dualtake.errors import InputError
-from dualtake.io.study import inspect_path, open_study
+from dualtake.core.errors import InputError
+from dualtake.io.study.opening import inspect_path, open_study
 
 
 @pytest.fixture

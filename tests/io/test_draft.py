@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 import dualtake
-from dualtake.errors import InputError
+from dualtake.core.errors import InputError
 
 NOON = 1718280000
 DRIVE = f"time,vx,brake\n{NOON + 1},1,0\n{NOON + 5},2,1\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dualtake.channels import CHANNELS, GAZE_CLASSES
+from dualtake.core.channels import CHANNELS, GAZE_CLASSES
 from dualtake.io import schema
 
 PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")

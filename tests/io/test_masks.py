@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydantic import ValidationError
 
-from dualtake.drive import Series
-from dualtake.errors import InputError
-from dualtake.io.masks import MaskSource, gaze_objects
+from dualtake.core.drive import Series
+from dualtake.core.errors import InputError
+from dualtake.io.masks.lookup import MaskSource, gaze_objects
 
 ROAD, SKY, PERSON, CAR = 7, 23, 24, 26
 QUARTERS = np.array([[SKY, PERSON], [ROAD, CAR]], np.uint8).repeat(16, 0).repeat(16, 1)

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import dualtake
 from dualtake.cli import app
-from dualtake.io.study import open_study
+from dualtake.io.study.opening import open_study
 
 GUIDE = (Path(__file__).parents[2] / "docs/your-own-study.md").read_text(encoding="utf-8")
 NOON = 1718280000

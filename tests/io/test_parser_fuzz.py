@@ -10,9 +10,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from dualtake.errors import InputError
-from dualtake.io.draft import draft_study
-from dualtake.io.study import inspect_path, open_study
+from dualtake.core.errors import InputError
+from dualtake.io.study.draft import draft_study
+from dualtake.io.study.opening import inspect_path, open_study
 
 ROUNDS = int(os.environ.get("DUALTAKE_FUZZ_ROUNDS", "40"))
 TABLE = "time,vx,gaze_object\n" + "".join(f"{i / 10},{i}.5,road\n" for i in range(12))

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import dualtake
-from dualtake.errors import InputError
-from dualtake.io.study import inspect_path, open_study
+from dualtake.core.errors import InputError
+from dualtake.io.study.opening import inspect_path, open_study
 
 DRIVE = "time,vx,brake\n0,1,0\n10,2,1\n"
 LONG = "participant,mobility,drive,time,vx\n007,car,a,0,1\n7,car,a,0,2\n007,car,a,1,3\n"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dualtake
-from dualtake.io.study import open_study
+from dualtake.io.study.opening import open_study
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ import pytest
 
 import dualtake
 from dualtake import InputError
-from dualtake.io.study import open_study
-from dualtake.live import recorder
+from dualtake.io.study.opening import open_study
+from dualtake.live.outputs import recorder
 
 
 def test_standard_input_equals_predict_and_so_does_its_recording(
@@ -165,7 +165,7 @@ def test_a_replay_takes_one_drive(model, study):
 
 @pytest.mark.parametrize("option", ["ui", "lsl", "outlet"])
 def test_a_missing_extra_is_named(model, option, monkeypatch):
-    for module in ("uvicorn", "pylsl", "dualtake.live.server", "dualtake.live.lsl"):
+    for module in ("uvicorn", "pylsl", "dualtake.live.page.server", "dualtake.live.sources.lsl"):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r"\.\[live\]"):
         dualtake.monitor(model, **{option: True})

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import dualtake
 from dualtake.extraction.extractor import Plan
 from dualtake.extraction.series import STEPS
-from dualtake.io.study import open_study
+from dualtake.io.study.opening import open_study
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.scorers import Network, Vote
 from dualtake.prediction.predictor import Tuning

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dualtake import Monitor
-from dualtake.channels import CHANNELS
-from dualtake.live.lines import MOST_REPORTS, LineReader
-from dualtake.settings import MAX_LINE_BYTES
+from dualtake.core.channels import CHANNELS
+from dualtake.core.settings import MAX_LINE_BYTES
+from dualtake.live.sources.lines import MOST_REPORTS, LineReader
 
 BAD = [b"{", b"[1]", b"\xff\xfe", b'{"vx": 1}', b'{"time": 1, "vx": "fast"}', b"[" * 100_000]
 TEXT = b"\n".join(

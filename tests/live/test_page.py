@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import dualtake
-from dualtake.labels import takeover_times
-from dualtake.live.board import Board
+from dualtake.control.labels import takeover_times
+from dualtake.live.page.state import Board
 
 pytest.importorskip("uvicorn")
 
@@ -78,7 +78,7 @@ def test_the_page_follows_a_ride(start, page, model, drive, rows, expected):
 
 
 def test_the_server_answers_only_its_own_page(model):
-    from dualtake.live.server import serve
+    from dualtake.live.page.server import serve
 
     board = Board(dualtake.Monitor(model))
     with serve(board, 0) as address:

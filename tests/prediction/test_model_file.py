@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dualtake
-from dualtake.archive import HEADER
+from dualtake.support.archive import HEADER
 
 STORED = Path(__file__).parents[1] / "stored"
 DRIVE = STORED / "synthetic-drive.csv"

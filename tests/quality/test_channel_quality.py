@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualtake.channels import CHANNELS
-from dualtake.drive import Series
+from dualtake.core.channels import CHANNELS
+from dualtake.core.drive import Series
+from dualtake.core.settings import Settings
 from dualtake.quality.channel import complaints, measure
-from dualtake.quality.timeline import lane
-from dualtake.settings import Settings
+from dualtake.quality.lanes import lane
 
 TIME = np.arange(6001) / 100
 PULSE = np.sin(7.5 * TIME) + 0.4 * np.sin(15 * TIME)

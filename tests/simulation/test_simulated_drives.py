@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualtake.channels import CHANNELS, GAZE_CLASSES
-from dualtake.simulation.study import simulate_recordings
+from dualtake.core.channels import CHANNELS, GAZE_CLASSES
+from dualtake.simulation.recordings import simulate_recordings
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from dualtake.errors import InputError
-from dualtake.io.study import inspect_path
-from dualtake.outputs import write_bytes
-from dualtake.quality.study import Quality, assess
-from dualtake.workers import Workers
+from dualtake.core.errors import InputError
+from dualtake.io.study.opening import inspect_path
+from dualtake.quality.assessment import Quality, assess
+from dualtake.support.outputs import write_bytes
+from dualtake.support.workers import Workers
 
 
 def check(

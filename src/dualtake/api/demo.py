@@ -5,8 +5,8 @@ from pathlib import Path
 from dualtake.api.evaluate import evaluate
 from dualtake.api.simulate import simulate
 from dualtake.api.train import train
-from dualtake.errors import InputError
-from dualtake.io.study import open_study
+from dualtake.core.errors import InputError
+from dualtake.io.study.opening import open_study
 
 PARTICIPANTS, MINUTES, FOLDS = 10, 12.0, 2
 MODELS = ("adaptive", "forest", "dnn", "tradaboost")

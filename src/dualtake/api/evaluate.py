@@ -9,19 +9,20 @@ from typing import Any
 import polars as pl
 
 from dualtake.api.opening import Mobilities, Output, StudySource, opened, protect
+from dualtake.core.errors import InputError
+from dualtake.core.settings import Settings
 from dualtake.dataset.table import build_windows
-from dualtake.errors import InputError
 from dualtake.evaluation.evaluation import Evaluation, sweep_point
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.results import saved_results
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import Plan
-from dualtake.io.config import validate
-from dualtake.outputs import write_table
+from dualtake.io.study.config import validate
 from dualtake.prediction.predictor import SPEED
 from dualtake.reporting.prose import findings, warnings
 from dualtake.reporting.report import METRICS, draw_report, write_report
-from dualtake.settings import Settings
+from dualtake.support.outputs import write_table
+from dualtake.support.workers import Workers
 from dualtake.training.recipes import (
     COMPARED_MODELS,
     EXTENDED,
@@ -31,7 +32,6 @@ from dualtake.training.recipes import (
     recipe_named,
 )
 from dualtake.training.roles import choose_roles, only
-from dualtake.workers import Workers
 
 PREDICTIONS = "predictions.parquet"
 QUESTIONS = ("ablation", "importance", "riders", "stranger")

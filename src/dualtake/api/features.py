@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 
 from dualtake.api.opening import Mobilities, Output, StudySource, opened
+from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.table import build_windows
-from dualtake.errors import InputError, suggest
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import KEY_COLUMNS, Plan
-from dualtake.outputs import check_table_path, write_table
+from dualtake.support.outputs import check_table_path, write_table
+from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED, PAPER, SERIES
 from dualtake.training.roles import choose_roles
-from dualtake.workers import Workers
 
 SETS = {"paper": PAPER, "extended": EXTENDED, "series": SERIES}
 

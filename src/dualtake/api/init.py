@@ -1,10 +1,10 @@
 import os
 from pathlib import Path
 
-from dualtake.errors import InputError
-from dualtake.io.config import NAME
-from dualtake.io.draft import draft_study
-from dualtake.outputs import write_bytes
+from dualtake.core.errors import InputError
+from dualtake.io.study.config import NAME
+from dualtake.io.study.draft import draft_study
+from dualtake.support.outputs import write_bytes
 
 
 def init(study: str | os.PathLike[str]) -> Path:

@@ -11,17 +11,17 @@ from os import PathLike
 from pathlib import Path
 from threading import Event
 
-from dualtake.drive import Drive
-from dualtake.errors import InputError, missing_extra
+from dualtake.core.drive import Drive
+from dualtake.core.errors import InputError, missing_extra
 from dualtake.extraction.profile import Profile
-from dualtake.live.lines import LineReader, read_lines
 from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import DEFAULT_TOLERANCE, Monitor
+from dualtake.live.outputs.recorder import Recorder
 from dualtake.live.prediction import Prediction
-from dualtake.live.recorder import Recorder
-from dualtake.live.replay import replay as play
 from dualtake.live.samples import Source
 from dualtake.live.session import Session, Summary
+from dualtake.live.sources.lines import LineReader, read_lines
+from dualtake.live.sources.replay import replay as play
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
 from dualtake.signals.stream import signals_from
@@ -147,8 +147,8 @@ def _needing_live(option: str) -> Iterator[None]:
 
 def _lsl_source(session: Session, choices: Sequence[str]) -> Source:
     with _needing_live("--lsl"):
-        from dualtake.live.lsl import Streams
-    from dualtake.live.lsl_mapping import read_choices
+        from dualtake.live.sources.lsl import Streams
+    from dualtake.live.sources.lsl_mapping import read_choices
 
     channels = session.monitor.channels
     return Streams(read_choices(choices, channels), channels, session.say).read()
@@ -156,7 +156,7 @@ def _lsl_source(session: Session, choices: Sequence[str]) -> Source:
 
 def _add_outlet(session: Session, on_lsl_clock: bool) -> None:
     with _needing_live("--outlet"):
-        from dualtake.live.lsl import Outlet
+        from dualtake.live.sources.lsl import Outlet
 
     stride = session.monitor.predictor.plan.settings.stride
     session.outputs.insert(0, Outlet(stride, on_lsl_clock).send)
@@ -165,8 +165,8 @@ def _add_outlet(session: Session, on_lsl_clock: bool) -> None:
 @contextmanager
 def _page(session: Session, port: int) -> Iterator[None]:
     with _needing_live("--ui"):
-        from dualtake.live.server import serve
-    from dualtake.live.board import Board
+        from dualtake.live.page.server import serve
+    from dualtake.live.page.state import Board
 
     board = Board(session.monitor)
     session.observers.append(board)

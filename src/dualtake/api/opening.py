@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dualtake.errors import InputError
-from dualtake.io.study import Study, open_study
-from dualtake.outputs import check_folder
+from dualtake.core.errors import InputError
+from dualtake.io.study.opening import Study, open_study
+from dualtake.support.outputs import check_folder
 
 # A folder, a file, or a long table as a Polars or pandas frame.
 StudySource = str | PathLike[str] | Any

@@ -10,19 +10,19 @@ import numpy as np
 import polars as pl
 
 from dualtake.api.opening import Output, StudySource, opened
-from dualtake.arrays import Flags, Floats
+from dualtake.control.windows import window_ends
+from dualtake.core.arrays import Flags, Floats
+from dualtake.core.drive import Drive, Recording
+from dualtake.core.errors import InputError
 from dualtake.dataset.people import Walk
-from dualtake.drive import Drive, Recording
-from dualtake.errors import InputError
 from dualtake.extraction.extractor import batches
 from dualtake.extraction.profile import Habits, Profile
-from dualtake.outputs import check_table_path, write_table
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
 from dualtake.signals.stream import signals_from
-from dualtake.windows import window_ends
-from dualtake.workers import Workers
+from dualtake.support.outputs import check_table_path, write_table
+from dualtake.support.workers import Workers
 
 
 class _Predicted(NamedTuple):

@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from dualtake.api.opening import Output, StudySource, opened
+from dualtake.control.windows import window_ends
+from dualtake.core.drive import Drive, Recording
+from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.people import Walk, physiology, pooled_norms
-from dualtake.drive import Drive, Recording
-from dualtake.errors import InputError, suggest
 from dualtake.extraction.extractor import Extractor, Plan, batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.signals.stream import signals_from
+from dualtake.support.workers import Workers
 from dualtake.training.roles import known_mobility
-from dualtake.windows import window_ends
-from dualtake.workers import Workers
 
 
 def profile(

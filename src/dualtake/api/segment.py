@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from dualtake.errors import InputError
-from dualtake.io.frames import Video
-from dualtake.io.mask_schemes import PALETTE
-from dualtake.io.masks import FRAME_TIMES
-from dualtake.io.segment import Segmenter
-from dualtake.outputs import atomic, write_bytes, write_table
+from dualtake.core.errors import InputError
+from dualtake.io.masks.frames import Video
+from dualtake.io.masks.lookup import FRAME_TIMES
+from dualtake.io.masks.schemes import PALETTE
+from dualtake.io.masks.segmenter import Segmenter
+from dualtake.support.outputs import atomic, write_bytes, write_table
 
 _RECORD = "segment.json"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from dualtake.drive import Drive, Series
-from dualtake.errors import InputError
-from dualtake.simulation.study import PAPER_MINUTES, PAPER_PARTICIPANTS, simulate_recordings
+from dualtake.core.drive import Drive, Series
+from dualtake.core.errors import InputError
+from dualtake.simulation.recordings import PAPER_MINUTES, PAPER_PARTICIPANTS, simulate_recordings
 
 # The channels of one file share their timestamps.
 _FILES = {

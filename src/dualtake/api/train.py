@@ -12,11 +12,11 @@ from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import Plan
 from dualtake.prediction.model_file import save_model
 from dualtake.prediction.predictor import Predictor
+from dualtake.support.workers import Workers
+from dualtake.training.fallbacks import with_stand_ins
 from dualtake.training.fitting import Training, require_takeovers
 from dualtake.training.recipes import DEFAULT_MODEL, recipe_named
 from dualtake.training.roles import choose_roles, only
-from dualtake.training.stand_ins import with_stand_ins
-from dualtake.workers import Workers
 
 
 def train(

@@ -18,7 +18,7 @@ from dualtake.cli.predict import predict, profile
 from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
 from dualtake.cli.train import train
-from dualtake.errors import InputError
+from dualtake.core.errors import InputError
 
 INTERRUPTED = 130  # the status after Ctrl-C
 

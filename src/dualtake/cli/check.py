@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dualtake.cli.options import say
 
 if TYPE_CHECKING:
-    from dualtake.quality.study import Quality
+    from dualtake.quality.assessment import Quality
     from dualtake.reporting.pages import TextTable
 
 _MOST_DRIVES = 8

@@ -14,7 +14,7 @@ from dualtake.cli.options import (
     Target,
     say,
 )
-from dualtake.errors import InputError
+from dualtake.core.errors import InputError
 
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Lengths = Annotated[str, Option(metavar="S,S", help="Also score these lengths, in seconds.")]

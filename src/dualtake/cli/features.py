@@ -36,7 +36,7 @@ def features(
 
 def cache(clear: Annotated[bool, Option("--clear", help="Delete what it holds.")] = False) -> None:
     """Say where features are cached, and how much."""
-    from dualtake.dataset.cache import cache_folder, cache_size, clear_cache
+    from dualtake.support.cache import cache_folder, cache_size, clear_cache
 
     if clear:
         clear_cache()

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from dualtake.cli.options import Model, say
-from dualtake.errors import InputError
+from dualtake.core.errors import InputError
 
 
 def monitor(

@@ -9,15 +9,15 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.drive import Drive, Recording
-from dualtake.errors import InputError
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Drive, Recording
+from dualtake.core.errors import InputError
+from dualtake.core.settings import Settings
 from dualtake.extraction.paper import PHYSIOLOGY
 from dualtake.extraction.profile import Habits, Norm, Profile
-from dualtake.io.study import Study
-from dualtake.settings import Settings
+from dualtake.io.study.opening import Study
 from dualtake.signals.stream import SignalStream
-from dualtake.workers import Workers
+from dualtake.support.workers import Workers
 
 Result = TypeVar("Result")
 Work = Callable[[Recording, Drive, Profile], tuple[Result, Habits]]

@@ -10,22 +10,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dualtake.alarms import Timeline
-from dualtake.arrays import Flags, Ints, Matrix
-from dualtake.dataset.cache import FEWEST_SAMPLES, MOST_BYTES, cache_folder, clear_cache
+from dualtake.control.labels import Timeline, WindowCounts, count_windows, label_windows
+from dualtake.control.windows import window_ends
+from dualtake.core.arrays import Arrays, Flags, Ints, Matrix
+from dualtake.core.drive import Drive, Recording
 from dualtake.dataset.people import Walk
-from dualtake.drive import Drive, Recording
 from dualtake.extraction.extractor import Extractor, Plan, batches
 from dualtake.extraction.group import Column
 from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.profile import Habits, Profile
-from dualtake.io.study import Study
-from dualtake.labels import WindowCounts, count_windows, label_windows
+from dualtake.io.study.opening import Study
 from dualtake.signals.gaps import fill_from_nearest
 from dualtake.signals.stream import signals_from
-from dualtake.store import Arrays, digest, remembered
-from dualtake.windows import window_ends
-from dualtake.workers import Workers
+from dualtake.support.cache import FEWEST_SAMPLES, MOST_BYTES, cached, clear_cache
+from dualtake.support.digests import digest
+from dualtake.support.workers import Workers
 
 DRIVE_KEYS = ["participant", "mobility", "drive"]
 _FEWEST_MAPPED_BYTES = 2**18
@@ -169,7 +168,7 @@ def _drive_part(
     else:
         choices = (plan.settings, sorted(plan.feature_sets), as_published, every)
         key = digest(*choices, recording.mobility, past.model_dump_json(), content)
-        arrays = remembered(cache_folder(), key, compute)
+        arrays = cached(key, compute)
     arrays["features"] = _releasable(arrays["features"])
     part = _Part(plan.signals, frozenset(drive.channels), content, arrays)
     return part, Habits.from_array(arrays["habits"])

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from dualtake.channels import CONDITIONS
+from dualtake.control.labels import WindowCounts
+from dualtake.core.channels import CONDITIONS
 from dualtake.dataset.table import DRIVE_KEYS, Windows
 from dualtake.evaluation.resampling import Resampling
-from dualtake.labels import WindowCounts
 
 _LEVELS = {"aggressive": ("defensive", "aggressive"), "proactive": ("no audio", "proactive audio")}
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from dualtake.arrays import Floats
-from dualtake.channels import CONDITIONS
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import CONDITIONS
 from dualtake.evaluation.protocol import Protocol
 
 FEWEST_PEOPLE = 3

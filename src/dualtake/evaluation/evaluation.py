@@ -8,17 +8,17 @@ import polars as pl
 
 from dualtake.dataset.table import DRIVE_KEYS
 from dualtake.evaluation import description, scores
-from dualtake.evaluation.catches import Catches
+from dualtake.evaluation.alarm_metrics import Catches
 from dualtake.evaluation.differences import differences, person_means
 from dualtake.evaluation.experiments import Experiments, Unsupported, compare_models
 from dualtake.evaluation.protocol import Protocol, Run
 from dualtake.evaluation.resampling import RESAMPLES
 from dualtake.evaluation.results import Facts, Results
 from dualtake.evaluation.trials import Outcome, Trial, run_trials, versions
-from dualtake.store import digest
+from dualtake.support.digests import digest
+from dualtake.support.workers import Workers
 from dualtake.training.recipes import Recipe
 from dualtake.training.sampling import balanced
-from dualtake.workers import Workers
 
 
 class Evaluation:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from dualtake.arrays import Flags, Ints
+from dualtake.core.arrays import Flags, Ints
 from dualtake.evaluation.protocol import SOURCE_ONLY, Protocol, Run
 from dualtake.evaluation.trials import Fit, Probe, Trial, feature_group
 from dualtake.training.recipes import Recipe

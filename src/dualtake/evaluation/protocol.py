@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dualtake.arrays import Flags, Floats, Ints
+from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.errors import InputError
 from dualtake.dataset.table import DRIVE_KEYS, Windows
-from dualtake.errors import InputError
 from dualtake.prediction.predictor import Roles
 from dualtake.training.fitting import require_takeovers
 from dualtake.training.folds import deal_people

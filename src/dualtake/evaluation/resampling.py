@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy import special, stats
 
-from dualtake.arrays import Floats, Ints, kernel
+from dualtake.core.arrays import Floats, Ints
+from dualtake.support.kernels import kernel
 
 RESAMPLES = 1000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from dualtake.archive import Format
-from dualtake.settings import RESULTS_FILE, Settings
+from dualtake.core.settings import RESULTS_FILE, Settings
+from dualtake.support.archive import Format
 
 FORMAT = Format("results", 1, 256 * 2**20, "Run `dualtake evaluate` with this folder as -o.")
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
-from dualtake.arrays import Floats
+from dualtake.core.arrays import Floats
 from dualtake.evaluation.protocol import MODELS, POOLED, TARGET_ONLY, Protocol, Run, elapsed
 from dualtake.evaluation.resampling import Resampling
 from dualtake.training.folds import has_both_classes

@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dualtake.alarms import alarms_at
-from dualtake.arrays import Flags, Floats, Ints, Matrix
-from dualtake.dataset.cache import cache_folder
+from dualtake.core.arrays import Arrays, Flags, Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
 from dualtake.evaluation.protocol import Protocol, Run
 from dualtake.extraction.extractor import batches
 from dualtake.extraction.group import Column
+from dualtake.prediction.alarms import alarms_at
 from dualtake.prediction.predictor import Predictor, Roles
-from dualtake.store import Arrays, digest, remembered
+from dualtake.support.cache import cached
+from dualtake.support.digests import digest
+from dualtake.support.workers import Workers
+from dualtake.training.fallbacks import with_stand_ins
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import Recipe
 from dualtake.training.scoring import score_rows
-from dualtake.training.stand_ins import with_stand_ins
-from dualtake.workers import Workers
 
 LIBRARIES = ("dualtake", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "jax")
 _GROUPS = {"gaze_x": "gaze", "gaze_y": "gaze", "beat_change": "hrv"}
@@ -110,7 +110,7 @@ def _remembered_scores(windows: Windows, data: str, task: tuple[Fit, list[Probe]
     if not fit.recipe.builtin:
         return compute()
     asked = (part for probe in probes for part in probe[1:])
-    return remembered(cache_folder(), digest(data, fit.key, *asked), compute)
+    return cached(digest(data, fit.key, *asked), compute)
 
 
 def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualtake.arrays import Floats
+from dualtake.core.arrays import Floats
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.statistics import bounds
 

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Flags, Floats, Matrix
-from dualtake.drive import Drive
-from dualtake.errors import InputError, suggest
+from dualtake.control.labels import REST
+from dualtake.core.arrays import Flags, Floats, Matrix
+from dualtake.core.drive import Drive
+from dualtake.core.errors import InputError, suggest
+from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.grid import Grid
 from dualtake.extraction.group import Column, Group, View
@@ -21,8 +23,6 @@ from dualtake.extraction.profile import Habits, Profile
 from dualtake.extraction.scales import EVENT_SCALES, SCALES, scale_groups
 from dualtake.extraction.series import series_groups
 from dualtake.extraction.statistics import any_valid
-from dualtake.labels import REST
-from dualtake.settings import Settings
 from dualtake.signals.stream import LEVELS, SignalStream
 
 SILENCE = 3.0  # s without a valid sample, after which a sensor counts as failed

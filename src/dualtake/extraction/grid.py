@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints, kernel
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Floats, Ints
 from dualtake.signals.stream import SignalStream
-from dualtake.windows import TOLERANCE
+from dualtake.support.kernels import kernel
 
 RATE = 10
 HOLD = 1.5  # s for which a sample stands; long enough for a 1 Hz sensor

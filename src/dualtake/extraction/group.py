@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dualtake.arrays import Floats
-from dualtake.channels import describe
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import describe
 from dualtake.extraction.grid import Grid
 from dualtake.signals.stream import SignalStream
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dualtake.arrays import Floats
+from dualtake.core.arrays import Floats
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.history import takeovers_at_speed
 from dualtake.extraction.profile import Habits, Profile

@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints, kernel
+from dualtake.control.labels import REST
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Floats, Ints
 from dualtake.extraction.grid import RATE
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.profile import SPEED_BIN, SPEED_BINS, Habits
-from dualtake.labels import REST
-from dualtake.windows import TOLERANCE
+from dualtake.support.kernels import kernel
 
 MEMORIES = (10, 30, 120)  # s, time constants of the fading rates
 SIMILAR_SPEED = 1.0  # m/s, standard deviation of the kernel over speeds

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.channels import CONDITIONS
+from dualtake.control.windows import count_until
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import CONDITIONS
+from dualtake.core.settings import Settings
 from dualtake.extraction.grid import latest
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.profile import Norm
@@ -18,10 +20,8 @@ from dualtake.extraction.statistics import (
     shares_and_entropy,
     window_statistics,
 )
-from dualtake.settings import Settings
 from dualtake.signals.buffer import EMPTY
 from dualtake.signals.gaze_classes import REGIONS
-from dualtake.windows import count_until
 
 PHYSIOLOGY = ("eda", "hr")
 PHYSICAL_SUFFIX = "_physical"

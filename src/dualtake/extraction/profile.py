@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from dualtake.arrays import Floats
-from dualtake.errors import InputError
-from dualtake.outputs import write_bytes
+from dualtake.core.arrays import Floats
+from dualtake.core.errors import InputError
+from dualtake.support.outputs import write_bytes
 
 SPEED_BIN = 0.5  # m/s
 SPEED_BINS = 120

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints, kernel
+from dualtake.core.arrays import Floats, Ints
+from dualtake.core.settings import Settings
 from dualtake.extraction import paper
 from dualtake.extraction.grid import DERIVED, RATE
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.statistics import running_norms
-from dualtake.settings import Settings
+from dualtake.support.kernels import kernel
 
 EVENT_SCALES = (1, 3, 10, 30)  # s, for counts and shares, which keep their raw samples this long
 SCALES = (*EVENT_SCALES, 90)  # s, for signals on the grid

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.channels import CONDITIONS
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import CONDITIONS
+from dualtake.core.settings import Settings
 from dualtake.extraction import paper
 from dualtake.extraction.grid import RATE
 from dualtake.extraction.group import Column, Group, View
 from dualtake.extraction.profile import Norm
-from dualtake.settings import Settings
 
 STEPS = 20
 

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from dualtake.arrays import Flags, Floats, Ints, kernel
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.signals.buffer import BLOCK
-from dualtake.windows import TOLERANCE
+from dualtake.support.kernels import kernel
 
 STATISTICS = ("mean", "std", "min", "max")
 FEWEST_CHANGES = 3  # successive differences, below which RMSSD says nothing

@@ -12,8 +12,8 @@ from typing import IO
 
 from polars.exceptions import PanicException
 
-from dualtake.errors import InputError
-from dualtake.settings import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE_BYTES
+from dualtake.core.errors import InputError
+from dualtake.core.settings import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE_BYTES
 
 EXCLUDE = "add it to `exclude` in study.toml"
 _LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX)")

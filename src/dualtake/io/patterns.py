@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from dualtake.errors import suggest
+from dualtake.core.drive import KEYS
+from dualtake.core.errors import suggest
 
-KEYS = ("participant", "mobility", "drive")
 FIELDS = (*KEYS, "order", "route")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 _MOST_WILDCARDS = 8  # each one multiplies the ways in which a path can fail to match

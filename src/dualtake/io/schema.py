@@ -15,11 +15,11 @@ from pydantic import (
     model_validator,
 )
 
-from dualtake.channels import CHANNELS
-from dualtake.errors import suggest
-from dualtake.io.masks import MaskSource
+from dualtake.core.channels import CHANNELS
+from dualtake.core.errors import suggest
+from dualtake.core.settings import MAX_SAMPLE_RATE, Name, Settings
+from dualtake.io.masks.lookup import MaskSource
 from dualtake.io.patterns import compile_pattern
-from dualtake.settings import MAX_SAMPLE_RATE, Name, Settings
 
 NATIVE = "{participant}/{mobility}/{drive}"
 TAKEOVERS = "takeovers"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.drive import Problem, Series
-from dualtake.errors import InputError
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Problem, Series
+from dualtake.core.errors import InputError
 from dualtake.io.schema import Source
 
 

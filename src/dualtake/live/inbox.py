@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualtake.drive import Series
+from dualtake.core.drive import Series
 from dualtake.live.faults import Faults
 from dualtake.live.samples import NAMED
 

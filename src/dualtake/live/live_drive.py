@@ -5,20 +5,20 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from dualtake.arrays import Floats
-from dualtake.drive import Series
+from dualtake.control.windows import TOLERANCE, first_step, last_step, step_times
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Series
+from dualtake.core.settings import MAX_SAMPLE_RATE
 from dualtake.extraction.extractor import Extractor, Plan, batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.live.faults import Faults
 from dualtake.live.inbox import Inbox
 from dualtake.live.jump import LONGEST_GAP
 from dualtake.live.prediction import Prediction, State
-from dualtake.live.rehearsal import rehearse_channel
 from dualtake.live.samples import LEAP, Block
+from dualtake.live.warm_up import rehearse_channel
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
-from dualtake.settings import MAX_SAMPLE_RATE
-from dualtake.windows import TOLERANCE, first_step, last_step, step_times
 
 SETTLE = 0.25  # s of samples released at a time, which bounds what a recording can lose
 OLDEST, EARLIEST = 60.0, 10.0  # s behind and ahead of the clock, past which a sample is stray

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from dualtake.channels import CHANNELS
-from dualtake.errors import InputError
+from dualtake.core.channels import CHANNELS
+from dualtake.core.errors import InputError
 from dualtake.extraction.profile import Profile
 from dualtake.live.faults import Faults
 from dualtake.live.jump import Jump
 from dualtake.live.live_drive import Chunk, LiveDrive, Setup
 from dualtake.live.prediction import Prediction
-from dualtake.live.rehearsal import rehearse
 from dualtake.live.samples import LEAP, Block, read_blocks
+from dualtake.live.warm_up import rehearse
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
 

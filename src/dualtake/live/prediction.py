@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from dualtake.arrays import Matrix
+from dualtake.core.arrays import Matrix
 
 State = Literal["warming_up", "ok", "degraded", "intervening", "stale"]
 STATES: tuple[State, ...] = get_args(State)

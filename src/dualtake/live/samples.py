@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.errors import InputError, suggest
+from dualtake.core.errors import InputError, suggest
 
 NAMED = "gaze_object"  # the one channel whose values are text
 LEAP = 2.0  # s by which a timestamp may differ from the newest and still be believed at once

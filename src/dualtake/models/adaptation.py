@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from dualtake.arrays import Floats, kernel
-from dualtake.windows import TOLERANCE
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Floats
+from dualtake.support.kernels import kernel
 
 SPEEDS = np.arange(0.0, 42.0, 2.0)  # m/s, centres of the bands
 BAND = 1.5  # m/s

@@ -10,7 +10,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dualtake.arrays import Array, Floats, Ints
+from dualtake.core.arrays import Array, Floats, Ints
 from dualtake.models.scorers import TARGET
 
 

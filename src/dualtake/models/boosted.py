@@ -7,7 +7,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualtake.arrays import Array, Floats, Ints, Matrix
+from dualtake.core.arrays import Array, Floats, Ints, Matrix
 from dualtake.models.binary import (
     BinaryClassifier,
     both_classes,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Floats
+from dualtake.core.arrays import Floats
 from dualtake.models.architectures import sigmoid
 
 _CERTAIN = 1e-7

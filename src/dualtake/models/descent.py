@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from dualtake.arrays import Array, Floats, Matrix
+from dualtake.core.arrays import Array, Floats, Matrix
 from dualtake.models.architectures import ARCHITECTURES, Backend, Shapes, Tensor
 
 # The loop takes this many rows a call, whatever the size of the data, so it compiles only once.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from dualtake.arrays import Array, Ints
+from dualtake.core.arrays import Array, Ints
 from dualtake.models.binary import BinaryClassifier
 from dualtake.models.scorers import NODE, Trees, join_trees
 

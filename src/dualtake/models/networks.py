@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dualtake.arrays import Array, Floats
+from dualtake.core.arrays import Array, Floats
 from dualtake.models.binary import BinaryClassifier, distinct_rows, row_weights
 from dualtake.models.descent import Schedule, descend
 from dualtake.models.scorers import Network, standardised

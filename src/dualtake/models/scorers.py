@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from dualtake.arrays import Array, Floats, Ints, Matrix, kernel
+from dualtake.core.arrays import Array, Floats, Ints, Matrix
 from dualtake.models.architectures import ARCHITECTURES, NUMPY, sigmoid
+from dualtake.support.kernels import kernel
 
 TARGET = -1  # the domain of target rows, as in skada; sources count from 0
 FARTHEST = 10.0  # standard deviations, at which a network's inputs are clipped

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from dualtake.arrays import Array, Floats, Ints
+from dualtake.core.arrays import Array, Floats, Ints
 from dualtake.models.binary import BinaryClassifier, both_classes, row_domains
 from dualtake.models.scorers import Vote
 

@@ -8,16 +8,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from dualtake.archive import Format
-from dualtake.arrays import Array
-from dualtake.errors import InputError
+from dualtake.core.arrays import Array
+from dualtake.core.errors import InputError
+from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import Plan
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.calibration import Calibration
 from dualtake.models.scorers import NODE, Network, Scorer, Trees, Vote, require
 from dualtake.prediction.predictor import Predictor, Roles, Tuning
-from dualtake.settings import Settings
+from dualtake.support.archive import Format
 
 FORMAT = Format("model", 1, 512 * 2**20, "Copy it again, or make one with `dualtake train`.")
 

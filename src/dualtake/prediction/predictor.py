@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Flags, Floats, Ints, Matrix
-from dualtake.errors import InputError
+from dualtake.core.arrays import Flags, Floats, Ints, Matrix
+from dualtake.core.errors import InputError
 from dualtake.extraction.extractor import Extractor, Plan
 from dualtake.extraction.group import Column
 from dualtake.models.calibration import Calibration, logit

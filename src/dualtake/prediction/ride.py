@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.alarms import raise_alarms
-from dualtake.arrays import Flags, Floats, Matrix
+from dualtake.control.labels import label_inputs
+from dualtake.core.arrays import Flags, Floats, Matrix
 from dualtake.extraction.extractor import Extractor
 from dualtake.extraction.profile import Profile
-from dualtake.labels import label_inputs
 from dualtake.models.adaptation import Adapter
+from dualtake.prediction.alarms import raise_alarms
 from dualtake.prediction.predictor import Predictor
 
 

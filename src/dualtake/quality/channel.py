@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Flags, Floats
-from dualtake.channels import CONDITIONS, describe
-from dualtake.drive import Series
-from dualtake.settings import Settings
+from dualtake.core.arrays import Flags, Floats
+from dualtake.core.channels import CONDITIONS, describe
+from dualtake.core.drive import Series
+from dualtake.core.settings import Settings
 from dualtake.signals.beats import BeatDetector
 from dualtake.signals.heart import SKIPPED_BEAT, WAVEFORMS
 

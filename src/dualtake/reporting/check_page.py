@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dualtake.arrays import Array
-from dualtake.quality.study import Quality
-from dualtake.quality.timeline import STEPS
+from dualtake.core.arrays import Array
+from dualtake.quality.assessment import Quality
+from dualtake.quality.lanes import STEPS
 from dualtake.reporting import check_tables
 from dualtake.reporting.pages import render
 

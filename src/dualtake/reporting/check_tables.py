@@ -1,7 +1,7 @@
 """The tables of `check` as text, for both the terminal and the page."""
 
-from dualtake.labels import WindowCounts
-from dualtake.quality.study import DriveQuality, Quality
+from dualtake.control.labels import WindowCounts
+from dualtake.quality.assessment import DriveQuality, Quality
 from dualtake.reporting.pages import TextTable, cell
 
 

@@ -6,12 +6,12 @@ from itertools import groupby
 from pathlib import Path
 
 from dualtake.evaluation.results import Results
-from dualtake.outputs import csv_bytes, write_bytes
 from dualtake.reporting import prose
 from dualtake.reporting.blocks import Block
 from dualtake.reporting.charts import HALF, Chart
 from dualtake.reporting.pages import render
 from dualtake.reporting.sections import SECTIONS
+from dualtake.support.outputs import csv_bytes, write_bytes
 
 PAGE, METRICS, FIGURES = "report.html", "metrics.csv", "figures"
 _OPTIONAL = (

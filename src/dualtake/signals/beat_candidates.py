@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dualtake.arrays import Array, Floats, kernel
+from dualtake.core.arrays import Array, Floats
+from dualtake.support.kernels import kernel
 
 Kind = Literal["ecg", "ppg"]
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Array, Floats, kernel
-from dualtake.channels import CHANNELS
+from dualtake.core.arrays import Array, Floats
+from dualtake.core.channels import CHANNELS
 from dualtake.signals.beat_candidates import (
     CANDIDATE,
     OUTLINE,
@@ -19,6 +19,7 @@ from dualtake.signals.beat_candidates import (
     initial_state,
     ranked,
 )
+from dualtake.support.kernels import kernel
 
 _SHORTEST, _LONGEST = CHANNELS["ibi"].low, CHANNELS["ibi"].high
 _LOOK_AHEAD = 0.5  # s

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.drive import Series
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Series
 
 # Window statistics add up samples in blocks. Dropping only whole blocks keeps their borders,
 # and so the rounding, the same in batch and live.

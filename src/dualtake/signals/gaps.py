@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dualtake.arrays import Floats, kernel
-from dualtake.channels import describe
-from dualtake.drive import Series
-from dualtake.windows import TOLERANCE
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import describe
+from dualtake.core.drive import Series
+from dualtake.support.kernels import kernel
 
 _LARGEST = 1e15  # so that squares stay within float32
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from dualtake.arrays import Floats, kernel
-from dualtake.drive import Series
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Series
+from dualtake.support.kernels import kernel
 
 REGIONS = 9
 

@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from dualtake.arrays import Floats, kernel
-from dualtake.channels import CHANNELS
-from dualtake.drive import Series
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import CHANNELS
+from dualtake.core.drive import Series
 from dualtake.signals.beats import BeatDetector
+from dualtake.support.kernels import kernel
 
 WAVEFORMS: tuple[Literal["ecg", "ppg"], ...] = ("ecg", "ppg")
 BEAT_SOURCES = ("ibi", *WAVEFORMS)

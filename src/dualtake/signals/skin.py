@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from dualtake.arrays import Floats, kernel
+from dualtake.core.arrays import Floats
+from dualtake.support.kernels import kernel
 
 SMOOTHING = 0.2  # s, time constant of each of two low-pass stages; suits any sampling rate
 SLOWEST_RISE = 3.0  # s to climb one threshold; anything slower is tonic drift

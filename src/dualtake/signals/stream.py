@@ -5,16 +5,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dualtake.channels import CONDITIONS
-from dualtake.drive import Series
-from dualtake.labels import Inputs, read_inputs
-from dualtake.settings import Settings
+from dualtake.control.labels import Inputs, read_inputs
+from dualtake.control.windows import TOLERANCE
+from dualtake.core.channels import CONDITIONS
+from dualtake.core.drive import Series
+from dualtake.core.settings import Settings
 from dualtake.signals.buffer import EMPTY, Buffer
 from dualtake.signals.gaps import GapHolder
 from dualtake.signals.gaze_classes import class_indices, region_indices
 from dualtake.signals.heart import BEAT_SOURCES, RATE_SOURCES, Heart
 from dualtake.signals.skin import ResponseDetector
-from dualtake.windows import TOLERANCE
 
 LEVELS = ("eda", "hr", "gaze_x", "gaze_y", "steering", "vx", "vy", "yaw_rate")
 

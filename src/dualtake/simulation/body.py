@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from dualtake.arrays import Floats
-from dualtake.channels import GAZE_CLASSES
-from dualtake.drive import Series
+from dualtake.core.arrays import Floats
+from dualtake.core.channels import GAZE_CLASSES
+from dualtake.core.drive import Series
 from dualtake.simulation import shapes
 from dualtake.simulation.road import APPROACH, Events, Trip
 

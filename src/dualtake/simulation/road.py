@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from dualtake.arrays import Flags, Floats, Ints
-from dualtake.drive import Series
+from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.drive import Series
 from dualtake.simulation import shapes
-from dualtake.simulation.cast import Mobility, Person
+from dualtake.simulation.traits import Mobility, Person
 
 RATE = 20.0
 APPROACH = 4.0  # seconds from first seeing a hazard to passing it

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.random import Generator
 
-from dualtake.arrays import Flags, Floats, Ints
-from dualtake.channels import GAZE_CLASSES
+from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.channels import GAZE_CLASSES
 
 
 def grid(seconds: float, rate: float) -> Floats:

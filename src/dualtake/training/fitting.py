@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from dualtake.alarms import budget_threshold
-from dualtake.arrays import Flags, Floats, Ints
+from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.errors import InputError
 from dualtake.dataset.table import Windows
-from dualtake.errors import InputError
 from dualtake.extraction.group import Column
 from dualtake.models.calibration import fit_calibration
+from dualtake.prediction.alarms import budget_threshold
 from dualtake.prediction.predictor import Predictor, Roles, Tuning
+from dualtake.support.workers import Workers
 from dualtake.training.folds import deal_people, has_both_classes
 from dualtake.training.recipes import Recipe, Sample
 from dualtake.training.scoring import score_rows
-from dualtake.workers import Workers
 
 INNER_FOLDS = 2  # further fits, whose held-out predictions set the calibration and threshold
 FEWEST_POSITIVES = 10  # held-out windows, below which a mobility shares the others' tuning

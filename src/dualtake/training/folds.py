@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualtake.arrays import Flags, Floats, Ints
+from dualtake.core.arrays import Flags, Floats, Ints
 
 DEALS = 200
 

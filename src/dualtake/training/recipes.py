@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints, Matrix
-from dualtake.errors import InputError, suggest
+from dualtake.core.arrays import Floats, Ints, Matrix
+from dualtake.core.errors import InputError, suggest
 from dualtake.extraction.group import Column
 from dualtake.extraction.series import STEPS
 from dualtake.models.scorers import TARGET, Scorer

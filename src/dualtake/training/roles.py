@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dualtake.errors import InputError, suggest
-from dualtake.io.study import Study
+from dualtake.core.errors import InputError, suggest
+from dualtake.io.study.opening import Study
 from dualtake.prediction.predictor import Roles
 
 

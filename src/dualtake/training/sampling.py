@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints
+from dualtake.core.arrays import Floats, Ints
 
 NEGATIVES_PER_POSITIVE = 5
 FEWEST_NEGATIVES = 40_000

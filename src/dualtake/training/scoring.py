@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dualtake.arrays import Floats, Ints, Matrix
+from dualtake.core.arrays import Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
 from dualtake.extraction.extractor import batches
 from dualtake.models.adaptation import Adapter

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from dualtake.io.cells import Sheet
 from dualtake.io.devices import can_logs, e4, embraceplus, trackers, xdf
 from dualtake.io.devices.shimmer import declare_shimmer
 from dualtake.io.files import File
 from dualtake.io.streams import Request, Stream
+from dualtake.io.tables.cells import Sheet
 
 Reader = Callable[[File, Request], list[Stream]]
 Declaration = Callable[[Sheet, File | None], trackers.Declared | None]

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dualtake.errors import InputError, missing_extra, suggest
-from dualtake.io.cells import Sheet
-from dualtake.io.columns import DEVICE_JITTER, read_stream
+from dualtake.core.errors import InputError, missing_extra, suggest
 from dualtake.io.files import File, reading
 from dualtake.io.schema import Source
 from dualtake.io.streams import Request, Stream
-from dualtake.io.times import from_local
+from dualtake.io.tables.cells import Sheet
+from dualtake.io.tables.columns import DEVICE_JITTER, read_stream
+from dualtake.io.tables.times import from_local
 
 _FORMATS = {
     "blf": rb"LOGG",

@@ -4,16 +4,16 @@ import re
 
 import numpy as np
 
-from dualtake.arrays import Floats
-from dualtake.drive import Series
-from dualtake.errors import InputError
-from dualtake.io.cells import Table
-from dualtake.io.delimited import open_delimited
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Series
+from dualtake.core.errors import InputError
+from dualtake.core.settings import MAX_DRIVE_SECONDS, MAX_SAMPLE_RATE
 from dualtake.io.files import EXCLUDE, File
 from dualtake.io.schema import PLAIN
 from dualtake.io.streams import Request, Stream
-from dualtake.io.times import read_moment, read_times
-from dualtake.settings import MAX_DRIVE_SECONDS, MAX_SAMPLE_RATE
+from dualtake.io.tables.cells import Table
+from dualtake.io.tables.delimited import open_delimited
+from dualtake.io.tables.times import read_moment, read_times
 
 _NAME = re.compile(r"(?:^|[\W_])(EDA|HR|BVP|IBI|ACC|TEMP|tags)(?:[\W_].*)?\.csv(?:\.gz)?$", re.I)
 _START = r'^"?(\d{9,10}\b|\d{4}-\d\d-\d\d[ T]\d)'

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dualtake.drive import Series
-from dualtake.errors import missing_extra
+from dualtake.core.drive import Series
+from dualtake.core.errors import missing_extra
+from dualtake.core.settings import MAX_SAMPLE_RATE
 from dualtake.io.files import File, reading
 from dualtake.io.streams import Request, Stream
-from dualtake.settings import MAX_SAMPLE_RATE
 
 
 def is_avro(file: File) -> bool:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from dualtake.io import units
-from dualtake.io.cells import Sheet
+from dualtake.intake import units
 from dualtake.io.devices.trackers import Declared, first_column
 from dualtake.io.files import File
+from dualtake.io.tables.cells import Sheet
 
 # For each channel, the signals that give it, the best first, with their usual unit.
 _SIGNALS = {

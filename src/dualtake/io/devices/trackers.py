@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.io.cells import Sheet
 from dualtake.io.files import File, reading
-from dualtake.io.times import read_moment
+from dualtake.io.tables.cells import Sheet
+from dualtake.io.tables.times import read_moment
 
 _NEON, _INVISIBLE = (1600, 1200), (1088, 1080)
 _PIXELS = r"( [\[(][A-Z]* ?px[\])])?"

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dualtake.errors import InputError, missing_extra, suggest
-from dualtake.io.cells import Sheet
-from dualtake.io.columns import DEVICE_JITTER, column_map, read_stream
+from dualtake.core.errors import InputError, missing_extra, suggest
+from dualtake.intake.names import SAMPLED, simplify
 from dualtake.io.files import EXCLUDE, File, reading
-from dualtake.io.names import SAMPLED, simplify
 from dualtake.io.streams import Request, Stream
+from dualtake.io.tables.cells import Sheet
+from dualtake.io.tables.columns import DEVICE_JITTER, column_map, read_stream
 
 _TYPES = {"gsr": "eda", "eda": "eda", "ecg": "ecg", "ppg": "ppg", "bvp": "ppg", "hr": "hr"}
 

@@ -1,0 +1,1 @@
+"""The vocabulary: channels, drives, settings and errors."""

@@ -1,0 +1,60 @@
+"""The method's settings: the top-level keys of study.toml, stored in every model file."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from dualtake.core.channels import CHANNELS, GAZE_CLASSES
+
+MAX_DRIVE_SECONDS = 48 * 3600.0
+MAX_SAMPLE_RATE = 20_000.0
+MAX_LINE_BYTES = 2**20
+MAX_TABLE_ROWS = 100_000_000
+MAX_EXPANSION = 200  # times its packed size, once a file has unpacked to more than FREE_EXPANSION
+FREE_EXPANSION = 64 * 2**20
+
+RESULTS_FILE = "results.dualtake"  # marks a folder as the output of `evaluate`
+
+Seconds = Annotated[float, Field(ge=0.01, le=600)]
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Input = Literal["brake", "throttle", "automation", "takeover"]
+
+
+class Settings(BaseModel):
+    """All lengths are in seconds.
+
+    >>> Settings(stride=10).horizon
+    3.0
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    window: Seconds = 10.0
+    gaze_window: Seconds = 1.0
+    stride: Seconds = 1.0
+    horizon: Seconds = 3.0
+    inputs: tuple[Input, ...] = Field(("brake", "throttle", "automation", "takeover"), min_length=1)
+    brake_threshold: float = Field(0.05, ge=0)
+    throttle_threshold: float = Field(0.05, ge=0)
+    scr_threshold: float = Field(0.03, gt=0)
+    max_gap: float = Field(0.5, ge=0, le=60)
+    gaze_classes: tuple[Name, ...] = Field(GAZE_CLASSES, min_length=1, max_length=256)
+    extra_channels: tuple[Name, ...] = Field((), max_length=256)
+    false_alarms_per_hour: float = Field(30.0, gt=0)
+    seed: int = Field(0, ge=0, lt=2**31)
+    synthetic: bool = False
+
+    @field_validator("gaze_classes", "extra_channels")
+    @classmethod
+    def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len({name.casefold() for name in names}) < len(names):
+            raise ValueError("a name appears twice")
+        return names
+
+    @field_validator("extra_channels")
+    @classmethod
+    def _not_ours(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        taken = {"time", "participant", "mobility", "drive", *CHANNELS}
+        if clash := taken.intersection(names):
+            raise ValueError(f"{min(clash)!r} is a built-in column")
+        return names

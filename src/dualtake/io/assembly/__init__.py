@@ -1,0 +1,1 @@
+"""A drive's files, on one clock and merged."""

@@ -1,0 +1,160 @@
+"""A drive's files in, a Drive out: read, put on one clock, cut, merged and completed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dualtake.core.channels import CONDITIONS
+from dualtake.core.drive import KEYS, Drive, Problem, Series
+from dualtake.core.errors import InputError
+from dualtake.core.settings import MAX_DRIVE_SECONDS
+from dualtake.io.assembly.clocks import check_clocks, describe, synchronise
+from dualtake.io.assembly.merging import merge
+from dualtake.io.assembly.readers import Part, read_part
+from dualtake.io.files import EXCLUDE
+from dualtake.io.masks.lookup import gaze_objects
+from dualtake.io.schema import PLAIN, TAKEOVERS, DriveEntry, StudyFile
+from dualtake.io.streams import Stream, as_error, as_problem, span
+from dualtake.io.study.areas import match_classes
+from dualtake.io.study.layout import Key
+from dualtake.io.tables.columns import TAKEOVER_STEP
+from dualtake.io.tables.times import read_moment
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs to read one drive.
+
+    If `lenient`, faults become problems, and only a drive without one readable file is an error.
+    `remarks` are problems of the whole study.
+    """
+
+    key: Key
+    parts: tuple[Part, ...]
+    facts: DriveEntry
+    config: StudyFile
+    root: Path
+    lenient: bool = False
+    remarks: tuple[Problem, ...] = ()
+
+    def __call__(self) -> Drive:
+        read = [item for part in self.parts for item in read_part(part, self.config, self.root)]
+        unread = [as_problem(item) for item in read if isinstance(item, InputError)]
+        streams = [s for s in read if isinstance(s, Stream) and s.source not in self.facts.ignore]
+        whole = Stream(self.parts[0].place if len(self.parts) == 1 else "/".join(self.key))
+        if unread and not (self.lenient and any(s.source != TAKEOVERS for s in streams)):
+            raise as_error(whole.place, [*unread, *(f for s in streams for f in s.faults)])
+        self._align(whole, streams)
+        self._cut(whole, streams)
+        whole.channels = merge(streams, self.config.prefer)
+        self._complete(whole, streams)
+        faults = [*unread, *(fault for stream in (*streams, whole) for fault in stream.faults)]
+        if faults and not self.lenient:
+            raise as_error(whole.place, faults)
+        notes = [problem for stream in (*streams, whole) for problem in stream.problems]
+        return Drive(whole.channels, tuple(dict.fromkeys([*self.remarks, *faults, *notes])))
+
+    def _moment(self, key: str, moment: str, source: str = "") -> tuple[float, str]:
+        zone = self.config.all_sources.get(source, PLAIN).timezone or self.config.timezone
+        return read_moment(f"study.toml, key {key}", moment, zone)
+
+    def _align(self, whole: Stream, streams: list[Stream]) -> None:
+        sources = self.config.all_sources
+        for stream in streams:
+            source = sources.get(stream.source, PLAIN)
+            offset = self.facts.offsets.get(stream.source, source.offset)
+            if offset is not None:
+                seconds, stream.clock = self._moment("offset", offset, stream.source)
+                stream.move(seconds)
+            elif stream.shared and stream.clock in ("relative", "own") and not source.sync:
+                self._check_shared(stream)
+        for name in self.config.sync_order:
+            synchronise(streams, name, sources[name].sync or "")
+        whole.faults += check_clocks(streams)
+
+    def _check_shared(self, stream: Stream) -> None:
+        if stream.channels and not (self.facts.start or self.facts.end):
+            stream.fault(
+                None,
+                "serves several drives, but its times are no dates",
+                "Name each row's drive, or state its `offset` in study.toml: 0, if the drives "
+                "share its clock.",
+            )
+
+    def _cut(self, whole: Stream, streams: list[Stream]) -> None:
+        """Long recordings and takeovers keep to the time of the drive's own files."""
+        sensors = [stream for stream in streams if stream.source != TAKEOVERS]
+        own = span([s for stream in sensors if not stream.shared for s in stream.channels.values()])
+        own = own or span([s for stream in sensors for s in stream.channels.values()])
+        start = self._moment("start", self.facts.start)[0] if self.facts.start else -np.inf
+        end = self._moment("end", self.facts.end)[0] if self.facts.end else np.inf
+        if not own:
+            return
+        if start > own[1] or end < own[0] or start > end:
+            cause = f"runs from {own[0]:.1f} to {own[1]:.1f} s, outside its `start` and `end`"
+            whole.fault(None, cause, "State them on the drive's clock, and check `timezone`.")
+            return
+        astray = bool(whole.faults)  # then `check` shows where each stream lies
+        for stream in streams:
+            if stream.source == TAKEOVERS and not stream.shared:
+                _check_takeovers(stream, *own)
+            if stream.source == TAKEOVERS or (stream.shared and not astray):
+                stream.cut(*own)
+            if self.facts.start or self.facts.end:
+                stream.cut(start, end)
+
+    def _complete(self, whole: Stream, streams: list[Stream]) -> None:
+        channels = whole.channels
+        extent = span(list(channels.values()))
+        if not extent:
+            if not any(stream.faults for stream in (whole, *streams)):
+                whole.fault(None, "holds no samples of any channel", f"Check it, or {EXCLUDE}.")
+            return
+        if extent[1] - extent[0] > MAX_DRIVE_SECONDS and not whole.faults:
+            whole.fault(
+                None,
+                f"spans {describe(extent[1] - extent[0])}, from {extent[0]:.1f} to {extent[1]:.1f} "
+                f"s, more than the {MAX_DRIVE_SECONDS / 3600:.0f} h that a drive may",
+                "Look for a stray timestamp, or state the `time_unit` in study.toml.",
+            )
+        for name in CONDITIONS:
+            if (value := getattr(self.facts, name)) is not None:
+                channels[name] = Series(np.array(extent[:1]), np.array([float(value)]))
+        if self.config.takeovers:
+            channels.setdefault("takeover", Series(np.empty(0), np.empty(0)))
+        if self.config.masks and {"gaze_x", "gaze_y"} <= set(channels) and not self.facts.baseline:
+            self._add_objects(whole, streams, extent[0])
+        if "gaze_object" in channels:
+            match_classes(whole, self.config)
+
+    def _add_objects(self, whole: Stream, streams: list[Stream], start: float) -> None:
+        masks = self.config.masks
+        if not masks or "masks" in self.facts.ignore:
+            return
+        paths = {name: getattr(masks, name) for name in ("path", "times", "ego_mask")}
+        for key, value in zip(KEYS, self.key, strict=True):
+            paths = {name: p and p.replace(f"{{{key}}}", value) for name, p in paths.items()}
+        try:
+            whole.channels["gaze_object"] = gaze_objects(
+                masks.model_copy(update=paths),
+                self.root,
+                whole.channels["gaze_x"],
+                whole.channels["gaze_y"],
+                start=start,
+                wrap=any(stream.wraps for stream in streams),
+            )
+        except InputError as error:
+            whole.faults.append(as_problem(error))
+
+
+def _check_takeovers(stream: Stream, start: float, end: float) -> None:
+    """A takeover may last beyond the drive's end, but not begin there."""
+    time = stream.channels["takeover"].time if stream.channels else np.empty(0)
+    onsets = time[np.diff(time, prepend=-np.inf) > 1.5 * TAKEOVER_STEP]
+    if len(outside := onsets[(onsets < start) | (onsets > end)]):
+        stream.fault(
+            "takeover",
+            f"has a takeover at {outside[0]:.1f} s, outside its drive ({start:.1f} to {end:.1f} s)",
+            "Put the times on the drive's clock, or give [takeovers] a `time_unit` or `offset`.",
+        )

@@ -1,0 +1,1 @@
+"""Label masks: reading them, and making them from video."""

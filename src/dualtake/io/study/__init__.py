@@ -1,0 +1,1 @@
+"""study.toml, the layout of a study, and its first draft."""

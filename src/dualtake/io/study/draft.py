@@ -1,0 +1,206 @@
+"""A first study.toml. CHECK marks a guess, and TODO what the files cannot tell."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from dualtake.core.drive import KEYS
+from dualtake.core.errors import InputError
+from dualtake.intake import units
+from dualtake.io.devices.xdf import open_xdf
+from dualtake.io.files import File
+from dualtake.io.patterns import compile_pattern, match
+from dualtake.io.schema import DEVICES, NATIVE, TAKEOVERS
+from dualtake.io.streams import Stream
+from dualtake.io.study.discovery import walk
+from dualtake.io.study.guesses import generalise, guess_direction, literal
+from dualtake.io.study.survey import FACTS, Kind, find_layout, main_kind, survey
+from dualtake.io.tables.cells import Sheet
+
+_INTRODUCTION = (
+    "# How DualTake reads this study. docs/formats.md explains every key.",
+    "# Confirm each guess, fill in what is open, then run `dualtake check` on this folder.",
+    "",
+)
+_DRIVES = (
+    "",
+    "# Facts about drives: rests, conditions, order, or where a long recording is cut.",
+    "# [[drives]]",
+    '# drive = "rest*"',
+    "# baseline = true",
+)
+_NEED_A_UNIT = ("eda", "ibi", "vx", "yaw_rate")
+_WORST_LAST = ("embraceplus", "e4")
+
+
+def quote(value: object) -> str:
+    """TOML for text or a list of it. It is one line, whatever the text holds."""
+    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return text.encode(errors="replace").decode()
+
+
+def draft_study(root: Path) -> str:
+    paths = list(walk(root))
+    kinds, unreadable = survey(root, paths)
+    facts = [kind.paths[0] for kind in kinds if kind.device == FACTS]
+    kinds = [kind for kind in kinds if kind.device != FACTS]
+    if not kinds and not unreadable:
+        raise InputError(root, "holds no recordings", "Give the folder that holds the exports.")
+    lines = [*_INTRODUCTION]
+    lines += [f"# TODO: {quote(str(error).removeprefix(str(root))[1:])}" for error in unreadable]
+    lines += [f"drives_file = {quote(path)}  # CHECK" for path in facts]
+    if kinds:
+        lines += _Draft(root, kinds, [p for p in paths if p.lower().endswith(".dbc")]).lines()
+    return "\n".join([*lines, *_DRIVES, ""])
+
+
+class _Draft:
+    def __init__(self, root: Path, kinds: list[Kind], dbcs: list[str]) -> None:
+        self.root, self.kinds, self.dbcs = root, kinds, dbcs
+        main = main_kind(kinds)
+        sheet = main.first.sheet
+        long = (
+            sheet
+            and "/" not in main.paths[0]
+            and sheet.find(main.guessed.get("participant", "participant"))
+        )
+        self.layout = None if long else find_layout(kinds)
+        self.keyed = main if long else None
+        paths = [
+            path
+            for kind in kinds
+            if kind.channels & main.channels or kind is main
+            for path in kind.paths
+        ]
+        self.drives = [f for p in paths if self.layout and (f := match(self.layout, p))]
+
+    def lines(self) -> Iterator[str]:
+        names: list[str] = []
+        sections = []
+        for kind in self.kinds:
+            name = self._name(kind, names)
+            body = list(self._keys(kind))
+            if files := self._files(kind, body):
+                body.insert(0, f"files = {quote(files if len(files) > 1 else files[0])}")
+            names.append(name if body else kind.device)
+            table = name if name == TAKEOVERS else f"sources.{name}"
+            about = f"# {len(kind.paths)} × {kind.device}, such as {quote(kind.paths[0])}"
+            sections += ["", about, *([f"[{table}]", *body] if body else [])]
+        yield from self._top()
+        yield from self._preferences(names)
+        yield from sections
+
+    def _top(self) -> Iterator[str]:
+        if self.layout:
+            sure = self.layout == NATIVE
+            yield f"layout = {quote(self.layout)}" + ("" if sure else "  # CHECK: where a drive is")
+        sheet = self.keyed and self.keyed.first.sheet
+        in_table = (
+            self.keyed and sheet and sheet.find(self.keyed.guessed.get("mobility", "mobility"))
+        )
+        if "{mobility}" not in (self.layout or "") and not in_table:
+            yield 'mobility = "car"  # CHECK: the files do not name it'
+        yield '# timezone = "Europe/Berlin"  # for dates that state none'
+
+    def _preferences(self, names: Sequence[str]) -> Iterator[str]:
+        ranked = sorted(zip(names, self.kinds, strict=True), key=lambda n: n[0] in _WORST_LAST)
+        for channel in sorted({channel for kind in self.kinds for channel in kind.channels}):
+            rivals = {name: kind.device for name, kind in ranked if channel in kind.channels}
+            if len(set(rivals.values())) > 1:
+                yield f"prefer.{channel} = {quote(list(rivals))}  # CHECK: the better sensor first"
+
+    def _is_alone(self, kind: Kind) -> bool:
+        return sum(other.device == kind.device for other in self.kinds) == 1
+
+    def _name(self, kind: Kind, taken: Sequence[str]) -> str:
+        if self._is_alone(kind):
+            return kind.device
+        words = re.findall("[a-z]{3,}", PurePosixPath(kind.paths[0]).stem.lower())
+        name = words[0] if words and words[0] not in (*DEVICES, TAKEOVERS) else "log"
+        return f"{name}{len(taken)}" if name in taken else name
+
+    def _files(self, kind: Kind, body: Sequence[str]) -> list[str]:
+        """No pattern where the device tells the files, and the layout their drives."""
+        placed = not self.layout or all(match(self.layout, p) in self.drives for p in kind.paths)
+        if placed and kind.device != TAKEOVERS and (self._is_alone(kind) or not body):
+            return []
+        patterns = {generalise(kind.export(p), self.layout, self.drives): p for p in kind.paths}
+        return sorted({_usable(pattern, path) for pattern, path in patterns.items()})
+
+    def _keys(self, kind: Kind) -> Iterator[str]:
+        device, sheet, declared = kind.first
+        if declared:
+            gaze = declared.source.get("gaze", {})
+            if "size" not in gaze and "direction" in gaze:
+                yield "# gaze.fov = [100, 100]  # TODO: the scene's frame in degrees"
+            elif "size" not in gaze and "x" in gaze:
+                yield "# gaze.size = [1920, 1080]  # TODO: the scene's frame in pixels"
+            if declared.own_clock and len(self.kinds) > 1:
+                yield from _own_clock_keys(sheet)
+        elif sheet:
+            yield from _table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
+        elif device == "can":
+            yield (
+                f"dbc = {quote(self.dbcs[0])}  # CHECK"
+                if self.dbcs
+                else '# dbc = "car.dbc"  # TODO'
+            )
+            yield '# channels.vx = "MESSAGE.SIGNAL"  # TODO: a line for each channel'
+        elif device == "xdf":
+            yield from self._xdf_streams(File(self.root / kind.paths[0]))
+
+    def _xdf_streams(self, file: File) -> Iterator[str]:
+        yield "# CHECK: labels that are channels are read. For others, give each stream a source."
+        try:
+            for name, sheet in open_xdf(file, Stream(str(file))):
+                yield f"# stream = {quote(name)}  # its columns: {quote(sheet.columns[1:20])}"
+        except InputError as error:
+            yield f"# TODO: {quote(error.cause)}"
+
+
+def _usable(pattern: str, path: str) -> str:
+    try:
+        return pattern if compile_pattern(pattern).match(path) else literal(path)
+    except ValueError:
+        return literal(path)
+
+
+def _own_clock_keys(sheet: Sheet | None) -> Iterator[str]:
+    start = ["Recording date UTC", "Recording start time UTC"]
+    if sheet and all(map(sheet.find, start)):
+        yield f"date = {quote(start)}  # CHECK: this puts it on Unix time"
+        yield 'timezone = "UTC"'
+    else:
+        yield "# offset = 0  # TODO: the time of its zero on the other files' clock"
+
+
+def _table_keys(kind: Kind, sheet: Sheet, keyed: bool) -> Iterator[str]:
+    guessed = kind.guessed
+    for key in KEYS if keyed else ():
+        if key in guessed:
+            yield f"keys.{key} = {quote(guessed[key])}  # CHECK"
+    if "time" in guessed:
+        yield f"time = {quote(guessed['time'])}  # CHECK: add `time_unit` if it is not in seconds"
+    elif not sheet.find("time"):
+        rate = re.search(r"([1-9]\d{0,3}) ?hz", kind.paths[0], re.IGNORECASE)
+        yield f"rate = {rate[1]}  # CHECK: from the name" if rate else "# rate = 100  # TODO: in Hz"
+    for channel in sorted(kind.channels):
+        column = guessed.get(channel) or (channel in kind.named and sheet.need(channel)) or ""
+        yield from _channel_keys(channel, column, sheet.unit(column), channel in guessed)
+    if vector := guess_direction(sheet.columns):
+        yield f"# gaze.direction = {quote(vector)}  # TODO: with its `axes` and `valid` rule"
+        yield '# gaze.projection = "360"  # TODO: or `gaze.fov` for a flat frame'
+    elif not kind.channels and kind.device != TAKEOVERS:
+        yield f"# TODO: map its columns, or `exclude` it. They are {quote(sheet.columns[:40])}"
+
+
+def _channel_keys(channel: str, column: str, unit: str, guessed: bool) -> Iterator[str]:
+    known = units.is_known(channel, unit)
+    start = f"channels.{channel} = {{ column = {quote(column)}"
+    if channel == "steering" and (not known or (guessed and not unit)):
+        yield f"# {start}, full_lock = 450 }}  # TODO: its value at full left lock"
+    elif not known or (guessed and not unit and channel in _NEED_A_UNIT):
+        yield f'# {start}, unit = "?" }}  # TODO: one of {", ".join(units.UNITS[channel])}'
+    elif guessed:
+        yield f"channels.{channel} = {quote(column)}  # CHECK"

@@ -1,0 +1,155 @@
+"""A table and a column map in, channels out. Every tabular device comes through here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dualtake.core.arrays import Floats
+from dualtake.core.drive import Series
+from dualtake.core.errors import InputError
+from dualtake.core.settings import MAX_DRIVE_SECONDS
+from dualtake.intake import units
+from dualtake.intake.names import OUR_COLUMNS, split_unit
+from dualtake.io.files import EXCLUDE
+from dualtake.io.schema import Column, Source
+from dualtake.io.streams import Stream
+from dualtake.io.tables.cells import Sheet, Table
+from dualtake.io.tables.gaze import add_gaze, gaze_columns, named_objects
+from dualtake.io.tables.row_times import check_rate, time_column, timed_rows
+from dualtake.io.tables.rules import look_up, marks, passes
+
+# Devices stamp packets as they arrive, so their times can step back a little.
+DEVICE_JITTER = 0.5
+TAKEOVER_STEP = 0.1
+_AS_IT_IS = Column.model_construct()
+
+
+def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[str, Column]:
+    """The source's own map, and then each column that is named after a channel."""
+    mapped = {n: c for n, c in source.channels.items() if c.column or sheet.find(n)}
+    gaze = gaze_columns(source.gaze) if source.gaze else []
+    taken = {sheet.find(name) for name in (*gaze, *(n for c in mapped.values() for n in c.column))}
+    taken.add(None)
+    named = {n: _AS_IT_IS for n in channels if n not in mapped and sheet.find(n) not in taken}
+    return {name: column for name, column in (named | mapped).items() if name not in source.ignore}
+
+
+def read_stream(
+    sheet: Sheet, source: Source, channels: Sequence[str] = (), jitter: float = 0.0
+) -> Stream:
+    stream = Stream(sheet.place)
+    mapped = column_map(sheet, source, channels)
+    if not (mapped or source.gaze or source.marker):
+        shown = ", ".join(repr(column[:40]) for column in sheet.columns[:8])
+        stream.fault(
+            None,
+            f"holds no channel that DualTake knows (its columns begin {shown})",
+            f"Map its columns in study.toml, which `dualtake init` drafts, or {EXCLUDE}.",
+        )
+        return stream
+    names = [n for name, c in mapped.items() for n in (*(c.column or [name]), *c.valid)]
+    names += gaze_columns(source.gaze) if source.gaze else []
+    names += [source.marker] if source.marker else []
+    table, time = _rows(stream, sheet, source, names, jitter)
+    if not len(table):
+        stream.fault(None, "has a header but no samples", f"Export it again, or {EXCLUDE}.")
+    with np.errstate(all="ignore"):
+        if source.gaze:
+            add_gaze(stream, sheet, table, time, source.gaze)
+        for name, column in mapped.items():
+            stream.channels[name] = _channel(stream, sheet, table, time, name, column)
+        for name, series in stream.channels.items():
+            series.values[np.isinf(series.values)] = np.nan
+            units.check_unit(stream, name, series, _is_stated(sheet, name, mapped.get(name)))
+    if source.marker:
+        stream.markers = time[marks(table, sheet.need(source.marker))]
+    clock = time_column(sheet, source)
+    check_rate(stream, time, not clock or bool(source.time_unit or sheet.unit(clock)))
+    if channels and not (source.channels or source.gaze):
+        _note_unread(stream, sheet, table)
+    return stream
+
+
+def read_takeovers(sheet: Sheet, source: Source) -> Stream:
+    """A row is a takeover. One with a duration gets a sample every 0.1 s through it."""
+    stream = Stream(sheet.place)
+    column = sheet.need(source.duration) if source.duration else sheet.find("duration")
+    in_any_order = source.model_copy(update={"sort": True})
+    table, time = _rows(stream, sheet, in_any_order, [column] if column else [], 0.0)
+    if column:
+        lasting = units.convert(stream, "ibi", table.numbers(column), sheet.unit(column))
+        lasting = np.nan_to_num(lasting)
+        wrong = (lasting < 0) | (np.cumsum(lasting) > MAX_DRIVE_SECONDS)
+        table.refuse(column, wrong, "is no duration", "Give the seconds that the takeover lasted.")
+        counts = np.floor(lasting / TAKEOVER_STEP + 1e-6).astype(np.int64) + 1
+        steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        time = np.sort(np.repeat(time, counts) + steps * TAKEOVER_STEP)
+    stream.channels["takeover"] = Series(time, np.ones(len(time)))
+    return stream
+
+
+def _rows(
+    stream: Stream, sheet: Sheet, source: Source, names: Sequence[str], jitter: float
+) -> tuple[Table, Floats]:
+    clock = time_column(sheet, source)
+    wanted = [clock] if clock else [column for column in sheet.columns if column]
+    wanted += [sheet.need(name) for name in (*names, *source.date, *source.rows)]
+    table = sheet.read(list(dict.fromkeys(wanted)))
+    filled = table.filled()
+    if not clock and (filled[1:] > filled[:-1]).any():
+        raise InputError(
+            table.at(int(filled.argmin())),
+            "is empty, and without times that could be a lost sample or none",
+            "Write NaN for a lost sample, or delete the row.",
+        )
+    kept = filled & passes(sheet, table, source.rows)
+    return timed_rows(stream, sheet, table if kept.all() else table.keep(kept), source, jitter)
+
+
+def _channel(
+    stream: Stream, sheet: Sheet, table: Table, time: Floats, name: str, spec: Column
+) -> Series:
+    columns = [sheet.need(column) for column in spec.column or [name]]
+    if name == "gaze_object":
+        series = named_objects(table, columns[0], time)
+    else:
+        parts = [
+            look_up(table, column, spec.values) if spec.values else table.numbers(column)
+            for column in columns
+        ]
+        values = sum(parts[1:], parts[0])
+        series = Series(time, values)
+    if spec.valid:
+        series.values[~passes(sheet, table, spec.valid)] = np.nan
+    if name == "gaze_object":
+        return series
+    if spec.missing is None:
+        units.check_missing_code(stream, name, values)
+    else:
+        values[np.isin(values, spec.missing)] = np.nan
+    unit = sheet.unit(columns[0]) if spec.unit is None else spec.unit
+    if spec.full_lock:
+        values = values / spec.full_lock
+    elif spec.scale is None or spec.unit or units.is_known(name, unit):
+        values = units.convert(stream, name, values, unit)
+    if spec.scale is not None or spec.add:
+        values = values * (1.0 if spec.scale is None else spec.scale) + spec.add
+    return Series(time, values)
+
+
+def _is_stated(sheet: Sheet, name: str, spec: Column | None) -> bool:
+    if spec is None:
+        return False
+    if spec.unit or spec.scale is not None or spec.full_lock:
+        return True
+    return name in units.UNITS and bool(sheet.unit(sheet.need((spec.column or [name])[0])))
+
+
+def _note_unread(stream: Stream, sheet: Sheet, table: Table) -> None:
+    read = set(table.frame.columns)
+    unread = [
+        c for c in sheet.columns if c not in read and split_unit(c)[0] not in ("", *OUR_COLUMNS)
+    ]
+    if unread:
+        cause = f"these columns are not read: {', '.join(unread[:12])}"
+        stream.note(None, cause, "To use one, map it or list it in `extra_channels` in study.toml.")

@@ -1,0 +1,1 @@
+"""Atomic outputs, archives, the cache, workers and compiled kernels."""
