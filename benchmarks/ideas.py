@@ -67,7 +67,7 @@ def validated_weight(sample: Sample) -> Any:
     held = np.isin(sample.people, riders[::2])
 
     def auc(weight: float) -> float:
-        model = fit_default(subset(sample, ~held), haste=3, source_weight=weight)
+        model = fit_default(subset(sample, ~held), speedup=3, source_weight=weight)
         return roc_auc_score(sample.labels[held], model.scorer_.probability(sample.rows[held]))
 
     return fit_default(sample, source_weight=max((0.03, 0.15, 1.0), key=auc))

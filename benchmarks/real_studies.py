@@ -8,7 +8,7 @@ from pathlib import Path
 from dualtake.api.opening import opened
 from dualtake.dataset.table import build_windows
 from dualtake.evaluation.protocol import Protocol
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED
 
@@ -25,7 +25,9 @@ def folder(study: str) -> Path:
 def protocol_of(study: str, **settings: float) -> Protocol:
     sources, target = ROLES[study]
     found = opened(folder(study), settings)
-    windows = build_windows(found, Plan(found.settings, EXTENDED), Workers(), sources=sources)
+    windows = build_windows(
+        found, FeaturePlan(found.settings, EXTENDED), Workers(), sources=sources
+    )
     return Protocol(windows, sources, target, folds=5)
 
 

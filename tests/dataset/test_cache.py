@@ -58,4 +58,4 @@ for key in range(40):
 def test_two_runs_at_once_leave_whole_entries(tmp_path):
     runs = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path]) for _ in range(2)]
     assert [process.wait() for process in runs] == [0, 0]
-    assert sorted(np.load(path)["x"][-1] for path in tmp_path.iterdir()) == list(range(40))
+    assert sorted(np.load(path)["x"][-1] for path in tmp_path.rglob("*.npz")) == list(range(40))

@@ -9,11 +9,11 @@ from sklearn.metrics import roc_auc_score
 import dualtake
 from dualtake.dataset.table import build_windows
 from dualtake.evaluation import trials
-from dualtake.evaluation.alarm_metrics import Catches
+from dualtake.evaluation.alarm_metrics import AlarmMetrics
 from dualtake.evaluation.experiments import compare_models
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.resampling import Resampling
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.io.study.opening import open_study
 from dualtake.support.workers import Workers
 from dualtake.training.fitting import Training
@@ -25,7 +25,7 @@ KEYS = ["participant", "mobility", "drive", "time"]
 
 def windows_of(source, sources=("car",)):
     study = open_study(source)
-    return build_windows(study, Plan(study.settings, EXTENDED), Workers(), sources=sources)
+    return build_windows(study, FeaturePlan(study.settings, EXTENDED), Workers(), sources=sources)
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +149,7 @@ def test_alarms_are_counted_by_hand():
     study = pl.concat(drive.with_columns(participant=pl.lit(name)) for name in "ab")
     protocol = Protocol(windows_of(study, ()), (), "unnamed", 2)
     alarms = protocol.index["time"].is_in([18.0, 20.0, 30.0]).to_numpy()
-    found = Catches(protocol).metrics(alarms, Resampling(protocol.person, protocol.random()))
+    found = AlarmMetrics(protocol).metrics(alarms, Resampling(protocol.person, protocol.random()))
     assert (found["takeovers"], found["caught"], found["median_lead_time"]) == (4, 0.5, 2.5)
     assert found["false_alarms_per_hour"] == pytest.approx(3600 / 46)
 

@@ -8,7 +8,7 @@ import dualtake
 from dualtake.control.windows import window_ends
 from dualtake.core.drive import Drive, Series
 from dualtake.core.settings import Settings
-from dualtake.extraction.extractor import Extractor, Plan
+from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.signals.stream import signals_from
 from dualtake.simulation.recordings import simulate_recordings
 
@@ -23,7 +23,9 @@ def extended(**channels):
 
 def extract(drive, *batches):
     sets = frozenset({"paper", "extended", "series"})
-    extractor = Extractor(Plan(Settings(), sets, signals_from(drive.channels, Settings())), 0.0)
+    extractor = Extractor(
+        FeaturePlan(Settings(), sets, signals_from(drive.channels, Settings())), 0.0
+    )
     extractor.push_drive(drive)
     return np.concatenate([extractor.advance(ends).features for ends in batches if len(ends)])
 

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dualtake
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.extraction.series import STEPS
 from dualtake.io.study.opening import open_study
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.scorers import Network, Vote
-from dualtake.prediction.predictor import Tuning
+from dualtake.prediction.predictor import OperatingPoint
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -81,7 +81,7 @@ def test_any_chunking_of_real_drives(model, data, assert_same, pattern, seed, pu
 def test_every_kind_of_network(model, drive, drive_path, assert_same, architecture, members):
     rng = np.random.default_rng(0)
     feature_set, steps = ("paper", 1) if architecture == "dense" else ("series", STEPS)
-    plan = Plan(model.plan.settings, frozenset({feature_set}), model.plan.signals)
+    plan = FeaturePlan(model.plan.settings, frozenset({feature_set}), model.plan.signals)
     names = tuple(c.name for c in plan.columns() if c.feature_set == feature_set)
     shapes = ARCHITECTURES[architecture].shapes(len(names), steps)
 
@@ -91,7 +91,9 @@ def test_every_kind_of_network(model, drive, drive_path, assert_same, architectu
 
     scorer = Vote(tuple(network() for _ in range(members)), np.full(members, 1 / members))
     other = replace(model, plan=plan, features=names, scorer=scorer, adaptive=False)
-    other = replace(other, tunings={}, stand_ins={}, default_tuning=Tuning(threshold=0.3))
+    other = replace(
+        other, tunings={}, fallback_models={}, default_tuning=OperatingPoint(threshold=0.3)
+    )
     monitor = dualtake.Monitor(other, "car")
     lines = run_in_chunks(monitor, drive, 0, 40)
     assert_same(lines, dualtake.predict(other, drive_path))

@@ -10,7 +10,7 @@ import pytest
 
 import dualtake
 from dualtake.control.labels import takeover_times
-from dualtake.live.page.state import Board
+from dualtake.live.page.state import PageState
 
 pytest.importorskip("uvicorn")
 
@@ -80,7 +80,7 @@ def test_the_page_follows_a_ride(start, page, model, drive, rows, expected):
 def test_the_server_answers_only_its_own_page(model):
     from dualtake.live.page.server import serve
 
-    board = Board(dualtake.Monitor(model))
+    board = PageState(dualtake.Monitor(model))
     with serve(board, 0) as address:
         port = urlsplit(address).port
         assert urlsplit(address).hostname == "127.0.0.1"

@@ -89,7 +89,7 @@ def test_a_lost_sensor_costs_little_against_a_model_without_it(model, planted):
     new = planted(30, ["scooter"], cues, seed=4)
     absent = auc(model, new.drop("steering"))
     failing = auc(model, new.with_columns(pl.when(pl.col("time") < 75).then("steering")))
-    assert {"manoeuvre", "heart"} <= model.stand_ins.keys()
+    assert {"manoeuvre", "heart"} <= model.fallback_models.keys()
     assert auc(model, new) > failing > absent > auc(without, new) - 0.02
 
 
@@ -142,5 +142,5 @@ def test_speed_lost_alone_has_a_stand_in(planted):
 
     model, without = (dualtake.train(table) for table in (study(8, 0), study(8, 0).drop("vx")))
     new = study(30, 1).drop("vx")
-    assert "can/speed" in model.stand_ins
+    assert "can/speed" in model.fallback_models
     assert auc(model, new) > auc(without, new) - 0.02

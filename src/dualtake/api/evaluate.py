@@ -16,7 +16,7 @@ from dualtake.evaluation.evaluation import Evaluation, sweep_point
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.results import saved_results
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.io.study.config import validate
 from dualtake.prediction.predictor import SPEED
 from dualtake.reporting.prose import findings, warnings
@@ -88,7 +88,7 @@ def evaluate(
     feature_sets = EXTENDED.union(*(recipe.feature_sets for recipe in recipes))
 
     def protocol_for(chosen: Settings) -> Protocol:
-        plan = Plan(chosen, feature_sets, custom=tuple(custom))
+        plan = FeaturePlan(chosen, feature_sets, custom=tuple(custom))
         table = build_windows(
             only(found, roles), plan, workers, sources=roles.sources, as_published=as_published
         )

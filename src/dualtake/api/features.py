@@ -11,7 +11,7 @@ from dualtake.api.opening import Mobilities, Output, StudySource, opened
 from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.table import build_windows
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import KEY_COLUMNS, Plan
+from dualtake.extraction.extractor import KEY_COLUMNS, FeaturePlan
 from dualtake.support.outputs import check_table_path, write_table
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED, PAPER, SERIES
@@ -48,7 +48,7 @@ def features(
     sets = SETS[feature_set] | (EXTENDED if custom else frozenset())
     windows = build_windows(
         found,
-        Plan(found.settings, sets, custom=tuple(custom)),
+        FeaturePlan(found.settings, sets, custom=tuple(custom)),
         Workers(jobs, scheduler, progress),
         sources=choose_roles(found, source, None, need_target=False).sources if source else (),
         as_published=as_published,

@@ -18,7 +18,7 @@ from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import DEFAULT_TOLERANCE, Monitor
 from dualtake.live.outputs.recorder import Recorder
 from dualtake.live.prediction import Prediction
-from dualtake.live.samples import Source
+from dualtake.live.samples import BlockSource
 from dualtake.live.session import Session, Summary
 from dualtake.live.sources.lines import LineReader, read_lines
 from dualtake.live.sources.replay import replay as play
@@ -145,7 +145,7 @@ def _needing_live(option: str) -> Iterator[None]:
         raise InputError(option, "pylsl cannot load liblsl", fix) from error
 
 
-def _lsl_source(session: Session, choices: Sequence[str]) -> Source:
+def _lsl_source(session: Session, choices: Sequence[str]) -> BlockSource:
     with _needing_live("--lsl"):
         from dualtake.live.sources.lsl import Streams
     from dualtake.live.sources.lsl_mapping import read_choices
@@ -166,11 +166,11 @@ def _add_outlet(session: Session, on_lsl_clock: bool) -> None:
 def _page(session: Session, port: int) -> Iterator[None]:
     with _needing_live("--ui"):
         from dualtake.live.page.server import serve
-    from dualtake.live.page.state import Board
+    from dualtake.live.page.state import PageState
 
-    board = Board(session.monitor)
-    session.observers.append(board)
-    with serve(board, port) as address:
+    state = PageState(session.monitor)
+    session.observers.append(state)
+    with serve(state, port) as address:
         session.say(f"The page is at {address}")
         yield
 

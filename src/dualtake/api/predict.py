@@ -14,7 +14,7 @@ from dualtake.control.windows import window_ends
 from dualtake.core.arrays import Flags, Floats
 from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError
-from dualtake.dataset.people import Walk
+from dualtake.dataset.people import PersonByPerson
 from dualtake.extraction.extractor import batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.prediction.model_file import as_predictor
@@ -55,7 +55,7 @@ def predict(
     for name in found.mobilities:
         if progress and predictor.spelled(name) not in roles.mobilities:
             print(f"{name!r} is new to the model, which is {predictor}", file=sys.stderr)
-    walk = Walk(partial(_predict_drive, predictor), settings, sources)
+    walk = PersonByPerson(partial(_predict_drive, predictor), settings, sources)
     results = walk.over(found, Workers(jobs, scheduler, progress))
     if not results:
         raise InputError(found.place, "holds only baselines", "Add the drives.")

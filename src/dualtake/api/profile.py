@@ -7,8 +7,8 @@ from dualtake.api.opening import Output, StudySource, opened
 from dualtake.control.windows import window_ends
 from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError, suggest
-from dualtake.dataset.people import Walk, physiology, pooled_norms
-from dualtake.extraction.extractor import Extractor, Plan, batches
+from dualtake.dataset.people import PersonByPerson, physiology, pooled_norms
+from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.signals.stream import signals_from
 from dualtake.support.workers import Workers
@@ -29,7 +29,7 @@ def profile(
     wanted = found.mobilities if mobility is None else (known_mobility(found, mobility),)
 
     def habits_of(recording: Recording, drive: Drive, past: Profile) -> tuple[Habits, Habits]:
-        plan = Plan.of_habits(settings, signals_from(drive.channels, settings))
+        plan = FeaturePlan.of_habits(settings, signals_from(drive.channels, settings))
         extractor = Extractor(plan, drive.start)
         extractor.push_drive(drive)
         ends = window_ends(drive.start, drive.end, settings)
@@ -38,7 +38,9 @@ def profile(
         return extractor.habits(), extractor.habits()
 
     drives = tuple(r for r in theirs if r.mobility in wanted and not r.baseline)
-    results = Walk(habits_of, settings).over(replace(found, recordings=drives), Workers(1))
+    results = PersonByPerson(habits_of, settings).over(
+        replace(found, recordings=drives), Workers(1)
+    )
     norms = pooled_norms(physiology(r.load(), settings) for r in theirs if r.baseline)
     result = Profile(norms=norms).after((r.mobility, habits) for r, habits in results)
     if output is not None:

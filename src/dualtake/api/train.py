@@ -9,11 +9,11 @@ import numpy as np
 from dualtake.api.opening import Mobilities, Output, StudySource, opened
 from dualtake.dataset.table import build_windows
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.prediction.model_file import save_model
 from dualtake.prediction.predictor import Predictor
 from dualtake.support.workers import Workers
-from dualtake.training.fallbacks import with_stand_ins
+from dualtake.training.fallbacks import with_fallbacks
 from dualtake.training.fitting import Training, require_takeovers
 from dualtake.training.recipes import DEFAULT_MODEL, recipe_named
 from dualtake.training.roles import choose_roles, only
@@ -36,12 +36,12 @@ def train(
     recipe, workers = recipe_named(model), Workers(jobs, scheduler, progress)
     found = opened(study, settings, output)
     roles = choose_roles(found, source, target, need_target=False)
-    plan = Plan(found.settings, recipe.feature_sets, custom=tuple(custom))
+    plan = FeaturePlan(found.settings, recipe.feature_sets, custom=tuple(custom))
     windows = build_windows(only(found, roles), plan, workers, sources=roles.sources)
     require_takeovers(windows, roles.mobilities)
     training = Training(windows, recipe, roles)
     rows = np.arange(len(windows.index))
-    predictor = with_stand_ins(training, training.fit_and_tune(rows, workers)[0], rows, workers)
+    predictor = with_fallbacks(training, training.fit_and_tune(rows, workers)[0], rows, workers)
     if output is not None:
         save_model(predictor, Path(output))
     return predictor

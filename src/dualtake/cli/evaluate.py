@@ -9,7 +9,7 @@ from dualtake.cli.options import (
     Jobs,
     Scheduler,
     Seed,
-    Source,
+    SourceOption,
     Study,
     Target,
     say,
@@ -23,7 +23,7 @@ Lengths = Annotated[str, Option(metavar="S,S", help="Also score these lengths, i
 def evaluate(
     study: Study,
     output: Folder = Path("dualtake-results"),
-    source: Source = None,
+    source: SourceOption = None,
     target: Target = None,
     models: Annotated[
         str | None,

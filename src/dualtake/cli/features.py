@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dualtake.cli.options import AsPublished, Jobs, Scheduler, Source, Study, Table, say
+from dualtake.cli.options import AsPublished, Jobs, Scheduler, SourceOption, Study, Table, say
 
 
 def features(
@@ -12,7 +12,7 @@ def features(
     raw: Annotated[bool, Option("--raw", help="Leave the paper's features unscaled.")] = False,
     all_windows: Annotated[bool, Option("--all", help="Also windows without a label.")] = False,
     as_published: AsPublished = False,
-    source: Source = None,
+    source: SourceOption = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -11,7 +11,7 @@ Study = Annotated[
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file from `dualtake train`.")]
 Table = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")]
-Source = Annotated[
+SourceOption = Annotated[
     list[str] | None, Option(metavar="MOBILITY", help="A mobility to learn from. May repeat.")
 ]
 Target = Annotated[str | None, Option(metavar="MOBILITY", help="The mobility to predict on.")]

@@ -3,13 +3,13 @@ from typing import Annotated
 
 from typer import Option
 
-from dualtake.cli.options import Budget, Jobs, Scheduler, Seed, Source, Study, Target, say
+from dualtake.cli.options import Budget, Jobs, Scheduler, Seed, SourceOption, Study, Target, say
 
 
 def train(
     study: Study,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    source: Source = None,
+    source: SourceOption = None,
     target: Target = None,
     model: Annotated[
         str, Option(help="adaptive, trees, forest, dnn, tradaboost, lstm or attention.")

@@ -25,7 +25,7 @@ Levels = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class Walk(Generic[Result]):
+class PersonByPerson(Generic[Result]):
     """Calls `work` on each drive with the person's profile as of that drive.
 
     Earlier drives count where the study gives the order. Where it does not, drives of a source

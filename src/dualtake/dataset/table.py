@@ -14,9 +14,9 @@ from dualtake.control.labels import Timeline, WindowCounts, count_windows, label
 from dualtake.control.windows import window_ends
 from dualtake.core.arrays import Arrays, Flags, Ints, Matrix
 from dualtake.core.drive import Drive, Recording
-from dualtake.dataset.people import Walk
-from dualtake.extraction.extractor import Extractor, Plan, batches
-from dualtake.extraction.group import Column
+from dualtake.dataset.people import PersonByPerson
+from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
+from dualtake.extraction.group import FeatureColumn
 from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.io.study.opening import Study
@@ -40,9 +40,9 @@ class Windows:
     """
 
     place: str
-    plan: Plan
+    plan: FeaturePlan
     index: pl.DataFrame
-    columns: list[Column]
+    columns: list[FeatureColumn]
     matrix: Matrix
     drives: pl.DataFrame
     inputs: tuple[str, ...]  # the channels that the labels came from
@@ -100,7 +100,7 @@ class _Part(NamedTuple):
 
 def build_windows(
     study: Study,
-    plan: Plan,
+    plan: FeaturePlan,
     workers: Workers,
     *,
     sources: tuple[str, ...] = (),
@@ -109,7 +109,7 @@ def build_windows(
 ) -> Windows:
     """The eligible, labelled windows of a study, or with `every`, all of them."""
     work = partial(_drive_part, plan, as_published, every)
-    parts = Walk(work, plan.settings, sources, as_published).over(study, workers)
+    parts = PersonByPerson(work, plan.settings, sources, as_published).over(study, workers)
     clear_cache(keep_bytes=MOST_BYTES)
     plan = plan.having(frozenset().union(*(part.signals for _, part in parts)))
     drives = pl.DataFrame(
@@ -133,7 +133,7 @@ def build_windows(
     return Windows(study.place, plan, index, columns, matrix, drives, inputs)
 
 
-def _stack(plan: Plan, columns: list[Column], parts: list[_Part]) -> Matrix:
+def _stack(plan: FeaturePlan, columns: list[FeatureColumn], parts: list[_Part]) -> Matrix:
     """Frees each part once it is copied, so that the features are never held twice."""
     position = {column.name: index for index, column in enumerate(columns)}
 
@@ -156,7 +156,12 @@ def _stack(plan: Plan, columns: list[Column], parts: list[_Part]) -> Matrix:
 
 
 def _drive_part(
-    plan: Plan, as_published: bool, every: bool, recording: Recording, drive: Drive, past: Profile
+    plan: FeaturePlan,
+    as_published: bool,
+    every: bool,
+    recording: Recording,
+    drive: Drive,
+    past: Profile,
 ) -> tuple[_Part, Habits]:
     plan = plan.having(signals_from(drive.channels, plan.settings))
     compute = partial(_extract, plan, as_published, every, recording.mobility, drive, past)
@@ -184,7 +189,7 @@ def _releasable(features: Matrix) -> Matrix:
 
 
 def _extract(
-    plan: Plan, as_published: bool, every: bool, mobility: str, drive: Drive, past: Profile
+    plan: FeaturePlan, as_published: bool, every: bool, mobility: str, drive: Drive, past: Profile
 ) -> Arrays:
     settings = plan.settings
     ends = window_ends(drive.start, drive.end, settings)

@@ -14,7 +14,7 @@ EXAMPLE_SECONDS = 180.0
 EXAMPLES = {"weak": 0.1, "typical": 0.5, "strong": 0.9}  # quantiles of the share caught
 
 
-class Catches:
+class AlarmMetrics:
     """Counts the takeovers that have a labelled window before them: no alarm can catch others."""
 
     def __init__(self, protocol: Protocol) -> None:

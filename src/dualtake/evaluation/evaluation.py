@@ -8,7 +8,7 @@ import polars as pl
 
 from dualtake.dataset.table import DRIVE_KEYS
 from dualtake.evaluation import description, scores
-from dualtake.evaluation.alarm_metrics import Catches
+from dualtake.evaluation.alarm_metrics import AlarmMetrics
 from dualtake.evaluation.differences import differences, person_means
 from dualtake.evaluation.experiments import Experiments, Unsupported, compare_models
 from dualtake.evaluation.protocol import Protocol, Run
@@ -102,7 +102,7 @@ class Evaluation:
     def _model_tables(self) -> dict[str, pl.DataFrame]:
         protocol, rankings = self._protocol, self._rankings
         probability, alarms, rounds = self._outcome
-        labels, catches, best = protocol.labels, Catches(protocol), rankings.best()
+        labels, catches, best = protocol.labels, AlarmMetrics(protocol), rankings.best()
         people = {run: scores.by_person(protocol, probability[run]) for run in alarms}
         metrics = pl.DataFrame(
             {"model": run.model, "regime": run.regime}

@@ -12,7 +12,7 @@ from dualtake.core.errors import InputError
 from dualtake.dataset.table import DRIVE_KEYS, Windows
 from dualtake.prediction.predictor import Roles
 from dualtake.training.fitting import require_takeovers
-from dualtake.training.folds import deal_people
+from dualtake.training.folds import assign_folds
 from dualtake.training.recipes import Recipe
 
 SOURCE_ONLY, TARGET_ONLY, POOLED, TRANSFER = "source_only", "target_only", "pooled", "transfer"
@@ -88,7 +88,7 @@ class Protocol:
     def fold(self) -> Ints:
         """The fold of each row's participant, on every mobility."""
         labels = self.windows.timeline.label
-        return deal_people(self.windows.person, self.on_target, labels, self.folds, self.random())
+        return assign_folds(self.windows.person, self.on_target, labels, self.folds, self.random())
 
     @cached_property
     def known_people(self) -> int:

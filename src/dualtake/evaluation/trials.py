@@ -14,13 +14,13 @@ from dualtake.core.arrays import Arrays, Flags, Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
 from dualtake.evaluation.protocol import Protocol, Run
 from dualtake.extraction.extractor import batches
-from dualtake.extraction.group import Column
+from dualtake.extraction.group import FeatureColumn
 from dualtake.prediction.alarms import alarms_at
 from dualtake.prediction.predictor import Predictor, Roles
 from dualtake.support.cache import cached
 from dualtake.support.digests import digest
 from dualtake.support.workers import Workers
-from dualtake.training.fallbacks import with_stand_ins
+from dualtake.training.fallbacks import with_fallbacks
 from dualtake.training.fitting import Training
 from dualtake.training.recipes import Recipe
 from dualtake.training.scoring import score_rows
@@ -69,7 +69,7 @@ def versions() -> dict[str, str]:
     return {"Python": python_version()} | {name: version(name) for name in LIBRARIES}
 
 
-def feature_group(column: Column) -> str:
+def feature_group(column: FeatureColumn) -> str:
     """The channel that a feature comes from, or the kind of past."""
     signal = column.signals[0]
     is_past = signal in ("input", "source", "earlier")
@@ -80,9 +80,7 @@ def run_trials(protocol: Protocol, trials: Iterable[Trial], workers: Workers) ->
     tasks: dict[str, tuple[Fit, list[Probe]]] = {}
     for fit, probe in trials:
         tasks.setdefault(fit.key, (fit, []))[1].append(probe)
-    work = partial(
-        _remembered_scores, protocol.windows, digest(protocol.windows.digest(), versions())
-    )
+    work = partial(_cached_scores, protocol.windows, digest(protocol.windows.digest(), versions()))
     results = workers.map("Fitting models", work, list(tasks.values()))
     scores: dict[Run, Floats] = {}
     alarms: dict[Run, Flags] = {}
@@ -103,7 +101,7 @@ def run_trials(protocol: Protocol, trials: Iterable[Trial], workers: Workers) ->
     return Outcome(scores, alarms, pl.DataFrame(rounds, schema, orient="row"))
 
 
-def _remembered_scores(windows: Windows, data: str, task: tuple[Fit, list[Probe]]) -> Arrays:
+def _cached_scores(windows: Windows, data: str, task: tuple[Fit, list[Probe]]) -> Arrays:
     fit, probes = task
     compute = partial(_scores, windows, fit, probes)
     # A user's estimator can change without a trace.
@@ -121,9 +119,9 @@ def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
         predictor, estimator = training.fit_and_tune(rows, Workers(1), target)
     else:
         predictor, estimator = training.fit(rows)
-    if fit.recipe.stand_ins:
+    if fit.recipe.fallback_models:
         failing = set(_failing(windows, predictor, probes))
-        predictor = with_stand_ins(training, predictor, rows, Workers(1), failing)
+        predictor = with_fallbacks(training, predictor, rows, Workers(1), failing)
     arrays: Arrays = {}
     tuning = predictor.default_tuning
     for index, probe in enumerate(probes):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dualtake.core.arrays import Floats
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.statistics import bounds
 
 
@@ -27,7 +27,7 @@ class Feature:
     seconds: float = 10.0
 
     def group(self) -> Group:
-        return Group([Column(self.name, "extended", (self.channel,))], self._compute)
+        return Group([FeatureColumn(self.name, "extended", (self.channel,))], self._compute)
 
     def _compute(self, view: View) -> Floats:
         recent = view.stream.recent[self.channel]

@@ -15,7 +15,7 @@ from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.grid import Grid
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.habits import habit_groups
 from dualtake.extraction.history import SITUATIONS, History
 from dualtake.extraction.paper import paper_groups
@@ -31,7 +31,7 @@ KEY_COLUMNS = ("participant", "mobility", "drive", "time", "label")
 
 
 @dataclass(frozen=True)
-class Plan:
+class FeaturePlan:
     """Which features to compute: those of these sets that these signals allow."""
 
     settings: Settings
@@ -50,14 +50,14 @@ class Plan:
                 )
 
     @classmethod
-    def of_habits(cls, settings: Settings, signals: frozenset[str]) -> "Plan":
+    def of_habits(cls, settings: Settings, signals: frozenset[str]) -> "FeaturePlan":
         """The least that keeps a person's habits."""
         return cls(settings, frozenset({"extended"}), signals & {"input", "events", "vx"})
 
-    def having(self, signals: frozenset[str]) -> "Plan":
+    def having(self, signals: frozenset[str]) -> "FeaturePlan":
         return replace(self, signals=signals)
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[FeatureColumn]:
         columns = Extractor(self, 0.0).columns
         names = Counter([*KEY_COLUMNS, *(column.name for column in columns)])
         name, count = names.most_common(1)[0]
@@ -82,7 +82,7 @@ class Extractor:
     """
 
     def __init__(
-        self, plan: Plan, start: float, mobility: str = "", profile: Profile | None = None
+        self, plan: FeaturePlan, start: float, mobility: str = "", profile: Profile | None = None
     ) -> None:
         settings = self._settings = plan.settings
         levels = [s for s in (*LEVELS, *settings.extra_channels) if s in plan.signals]
@@ -154,7 +154,7 @@ class Extractor:
         return np.array(needs, dtype=bool)[:, None].repeat(len(group.columns), axis=1)
 
     def _catalogue(
-        self, plan: Plan, levels: list[str], mobility: str, profile: Profile
+        self, plan: FeaturePlan, levels: list[str], mobility: str, profile: Profile
     ) -> Iterator[Group]:
         if "paper" in plan.feature_sets:
             yield from paper_groups(plan.settings, profile.norms)

@@ -21,7 +21,7 @@ def modality_of(signal: str) -> str:
     return _MODALITIES.get(signal) or describe(signal).modality
 
 
-class Column(NamedTuple):
+class FeatureColumn(NamedTuple):
     """One feature: the first feature set that holds it, and the signals that it is made of.
 
     The sets are `paper`, `extended` (which adds to `paper`), `series`, and `physical` for the
@@ -48,5 +48,5 @@ class View(NamedTuple):
 class Group(NamedTuple):
     """`compute` gives one row a window and one column a feature, and may carry state."""
 
-    columns: list[Column]
+    columns: list[FeatureColumn]
     compute: Callable[[View], Floats]

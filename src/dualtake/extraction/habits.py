@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dualtake.core.arrays import Floats
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.history import takeovers_at_speed
 from dualtake.extraction.profile import Habits, Profile
 
@@ -26,7 +26,7 @@ def _rate(past: str, habits: Habits) -> Group:
     def compute(view: View) -> Floats:
         return np.full((len(view.ends), 1), rate)
 
-    return Group([Column(f"{past}_takeover_rate", "extended", (past,))], compute)
+    return Group([FeatureColumn(f"{past}_takeover_rate", "extended", (past,))], compute)
 
 
 def _rate_at_speed(habits: Habits) -> Group:
@@ -39,4 +39,6 @@ def _rate_at_speed(habits: Habits) -> Group:
         speed = grid.values[grid.row["vx"]]
         return takeovers_at_speed(speed, grid.kept, _NO_NEW_TICKS, grid.at, totals)[:, 1:]
 
-    return Group([Column("earlier_takeover_rate_at_speed", "extended", ("earlier", "vx"))], compute)
+    return Group(
+        [FeatureColumn("earlier_takeover_rate_at_speed", "extended", ("earlier", "vx"))], compute
+    )

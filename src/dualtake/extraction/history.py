@@ -12,7 +12,7 @@ from dualtake.control.labels import REST
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Floats, Ints
 from dualtake.extraction.grid import RATE
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.profile import SPEED_BIN, SPEED_BINS, Habits
 from dualtake.support.kernels import kernel
 
@@ -68,7 +68,7 @@ class History:
             stops = grid.at + (1 - grid.kept)
             return _timing(grid.ticks, grid.last_input, self._phases, stops, _FADES, self._timing)
 
-        return Group([Column(name, "extended", ("input",)) for name in _TIMING], compute)
+        return Group([FeatureColumn(name, "extended", ("input",)) for name in _TIMING], compute)
 
     def situation(self, name: str) -> Group:
         state = np.array([np.nan, np.nan, np.nan, np.nan, 0.0, 0.0])
@@ -79,7 +79,9 @@ class History:
             return _situation(values, grid.kept, self._phases, grid.at, state)
 
         signals = ("input", SITUATIONS[name])
-        return Group([Column(f"{name}_{c}", "extended", signals) for c in _COMPARISONS], compute)
+        return Group(
+            [FeatureColumn(f"{name}_{c}", "extended", signals) for c in _COMPARISONS], compute
+        )
 
     def similar_speeds(self) -> Group:
         def compute(view: View) -> Floats:
@@ -88,7 +90,7 @@ class History:
             return takeovers_at_speed(speed, grid.kept, self._phases, grid.at, self._by_speed)
 
         names = ("takeover_count_at_speed", "takeover_rate_at_speed")
-        return Group([Column(name, "extended", ("input", "vx")) for name in names], compute)
+        return Group([FeatureColumn(name, "extended", ("input", "vx")) for name in names], compute)
 
 
 @kernel

@@ -9,7 +9,7 @@ from dualtake.core.arrays import Floats
 from dualtake.core.channels import CONDITIONS
 from dualtake.core.settings import Settings
 from dualtake.extraction.grid import latest
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.profile import Norm
 from dualtake.extraction.statistics import (
     STATISTICS,
@@ -50,7 +50,7 @@ def level(signal: str, length: float, feature_set: str = "paper", suffix: str = 
         return window_statistics(recent.time, recent.values, view.ends, length)
 
     names = [f"{signal}_{statistic}{suffix}" for statistic in STATISTICS]
-    return Group([Column(name, feature_set, (signal,)) for name in names], compute)
+    return Group([FeatureColumn(name, feature_set, (signal,)) for name in names], compute)
 
 
 class Normaliser:
@@ -90,7 +90,7 @@ def response_count(length: float, feature_set: str = "paper", suffix: str = "") 
         measured = any_valid(eda.time, eda.values, view.ends, float(length))
         return np.where(measured, stops - firsts, np.nan)[:, None]
 
-    return Group([Column(f"scr_count{suffix}", feature_set, ("eda",))], compute)
+    return Group([FeatureColumn(f"scr_count{suffix}", feature_set, ("eda",))], compute)
 
 
 def variability(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
@@ -98,14 +98,14 @@ def variability(length: float, feature_set: str = "paper", suffix: str = "") -> 
         changes = view.stream.recent["beat_change"]
         return rmssd(changes.time, changes.values, view.ends, float(length))[:, None]
 
-    return Group([Column(f"hrv{suffix}", feature_set, ("beat_change",))], compute)
+    return Group([FeatureColumn(f"hrv{suffix}", feature_set, ("beat_change",))], compute)
 
 
 def region_entropy(length: float, feature_set: str = "paper", suffix: str = "") -> Group:
     def compute(view: View) -> Floats:
         return _shares(view, "gaze_region", length, REGIONS)[:, REGIONS:]
 
-    column = Column(f"gaze_region_entropy{suffix}", feature_set, ("gaze_x", "gaze_y"))
+    column = FeatureColumn(f"gaze_region_entropy{suffix}", feature_set, ("gaze_x", "gaze_y"))
     return Group([column], compute)
 
 
@@ -116,7 +116,9 @@ def gaze_shares(
         return _shares(view, "gaze_object", length, len(classes))
 
     names = [*(f"gaze_on_{name}" for name in classes), "gaze_object_entropy"]
-    return Group([Column(name + suffix, feature_set, ("gaze_object",)) for name in names], compute)
+    return Group(
+        [FeatureColumn(name + suffix, feature_set, ("gaze_object",)) for name in names], compute
+    )
 
 
 def condition(signal: str) -> Group:
@@ -124,7 +126,7 @@ def condition(signal: str) -> Group:
         recent = view.stream.recent[signal]
         return latest(recent.time, recent.values, view.ends, np.inf)[:, None]
 
-    return Group([Column(signal, "paper", (signal,))], compute)
+    return Group([FeatureColumn(signal, "paper", (signal,))], compute)
 
 
 def _shares(view: View, signal: str, length: float, count: int) -> Floats:

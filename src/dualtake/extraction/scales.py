@@ -9,7 +9,7 @@ from dualtake.core.arrays import Floats, Ints
 from dualtake.core.settings import Settings
 from dualtake.extraction import paper
 from dualtake.extraction.grid import DERIVED, RATE
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.statistics import running_norms
 from dualtake.support.kernels import kernel
 
@@ -55,7 +55,7 @@ def _multiscale(name: str) -> Group:
     names = ["last", "z", *(f"{measure}_{scale}s" for scale in SCALES for measure in _MEASURES)]
     names += ["mean_so_far", "std_so_far"] if name in STYLE else []
     signals = (DERIVED.get(name, name),)
-    return Group([Column(f"{name}_{end}", "extended", signals) for end in names], compute)
+    return Group([FeatureColumn(f"{name}_{end}", "extended", signals) for end in names], compute)
 
 
 @kernel

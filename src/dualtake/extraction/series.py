@@ -9,7 +9,7 @@ from dualtake.core.channels import CONDITIONS
 from dualtake.core.settings import Settings
 from dualtake.extraction import paper
 from dualtake.extraction.grid import RATE
-from dualtake.extraction.group import Column, Group, View
+from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.profile import Norm
 
 STEPS = 20
@@ -50,5 +50,5 @@ def series_groups(
     yield from map(condition, CONDITIONS)
 
 
-def _columns(name: str, signal: str) -> list[Column]:
-    return [Column(f"{name}_step{step}", "series", (signal,)) for step in range(STEPS)]
+def _columns(name: str, signal: str) -> list[FeatureColumn]:
+    return [FeatureColumn(f"{name}_step{step}", "series", (signal,)) for step in range(STEPS)]

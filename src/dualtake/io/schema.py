@@ -93,7 +93,7 @@ Rules = dict[
 ]
 
 
-class Column(Section):
+class ChannelMap(Section):
     """How a channel is made. Several columns are added up."""
 
     column: Some[str] = ()
@@ -166,7 +166,9 @@ class Source(Section):
 
     channels: dict[
         str,
-        Annotated[Column, BeforeValidator(lambda v: v if isinstance(v, dict) else {"column": v})],
+        Annotated[
+            ChannelMap, BeforeValidator(lambda v: v if isinstance(v, dict) else {"column": v})
+        ],
     ] = {}
     ignore: Some[str] = ()
     gaze: Gaze | None = None

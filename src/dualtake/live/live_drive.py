@@ -9,14 +9,14 @@ from dualtake.control.windows import TOLERANCE, first_step, last_step, step_time
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.settings import MAX_SAMPLE_RATE
-from dualtake.extraction.extractor import Extractor, Plan, batches
+from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.live.faults import Faults
 from dualtake.live.inbox import Inbox
 from dualtake.live.jump import LONGEST_GAP
 from dualtake.live.prediction import Prediction, State
 from dualtake.live.samples import LEAP, Block
-from dualtake.live.warm_up import rehearse_channel
+from dualtake.live.warm_up import warm_up_channel
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
 
@@ -53,7 +53,7 @@ class LiveDrive:
         # The ride is made at the first window, since an earlier sample can still move the start.
         self._ride: Ride | None = None
         self._extractors: list[Extractor] = []
-        self._warm_up: deque[Chunk] = deque()
+        self._early: deque[Chunk] = deque()
         self._step: int | None = None  # of the latest window that has closed
         self._stale_until = -math.inf  # the latest step that was called stale by the wall clock
         self._settled_until = self._due = -math.inf
@@ -125,7 +125,7 @@ class LiveDrive:
 
     def _open(self, channel: str) -> Inbox:
         setup = self._setup
-        rehearse_channel(setup.predictor, channel)
+        warm_up_channel(setup.predictor, channel)
         self._inboxes[channel] = Inbox(channel, setup.faults, setup.keep_repeats)
         return self._inboxes[channel]
 
@@ -161,7 +161,7 @@ class LiveDrive:
         if self._ride:
             self._feed(chunk)
         elif chunk:
-            self._warm_up.append(chunk)
+            self._early.append(chunk)
 
     def _feed(self, chunk: Chunk) -> None:
         for extractor in self._extractors:
@@ -190,8 +190,8 @@ class LiveDrive:
         self._extractors = [self._ride.extractor]
         if "extended" not in plan.feature_sets:
             self._extractors.append(
-                Extractor(Plan.of_habits(plan.settings, plan.signals), self.start)
+                Extractor(FeaturePlan.of_habits(plan.settings, plan.signals), self.start)
             )
-        while self._warm_up:
-            self._feed(self._warm_up.popleft())
+        while self._early:
+            self._feed(self._early.popleft())
         return self._ride

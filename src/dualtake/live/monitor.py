@@ -15,7 +15,7 @@ from dualtake.live.jump import Jump
 from dualtake.live.live_drive import Chunk, LiveDrive, Setup
 from dualtake.live.prediction import Prediction
 from dualtake.live.samples import LEAP, Block, read_blocks
-from dualtake.live.warm_up import rehearse
+from dualtake.live.warm_up import warm_up
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
 
@@ -56,7 +56,7 @@ class Monitor:
         )
         self._drive = LiveDrive(self._setup, profile or Profile(), 1)
         self._jump: Jump | None = None
-        rehearse(self.predictor, self.mobility, self._drive.past)
+        warm_up(self.predictor, self.mobility, self._drive.past)
 
     @property
     def clock(self) -> float:

@@ -17,7 +17,7 @@ LONGEST_NAME = 100
 _LATEST_TIME = 1e12
 
 # A channel, its times, and its values: floats, or for `NAMED` text or None.
-Column = tuple[str, Sequence[float], Sequence[Any]]
+SampleColumn = tuple[str, Sequence[float], Sequence[Any]]
 
 
 class Block(NamedTuple):
@@ -26,11 +26,11 @@ class Block(NamedTuple):
     first: float
     last: float
     moments: int
-    columns: Sequence[Column]
+    columns: Sequence[SampleColumn]
 
 
 # A source yields at least every `POLL` seconds, if only an empty list.
-Source = Generator[list[Block], None, None]
+BlockSource = Generator[list[Block], None, None]
 POLL = 0.05
 
 
@@ -46,7 +46,7 @@ def read_blocks(samples: Sequence[Mapping[str, Any]], channels: Collection[str])
     return [Block(times[0], times[0], 1, columns)] if len(times) == 1 else _blocks([read])
 
 
-def _blocks(read: Sequence[tuple[Sequence[float], list[Column]]]) -> list[Block]:
+def _blocks(read: Sequence[tuple[Sequence[float], list[SampleColumn]]]) -> list[Block]:
     moments = np.unique(np.concatenate([(), *(times for times, _ in read)]))
     columns = [column for _, more in read for column in more]
     leaps = np.flatnonzero(np.diff(moments) > LEAP) + 1
@@ -60,7 +60,7 @@ def _blocks(read: Sequence[tuple[Sequence[float], list[Column]]]) -> list[Block]
 
 def _read(
     sample: Mapping[str, Any], channels: Collection[str]
-) -> tuple[Sequence[float], list[Column]]:
+) -> tuple[Sequence[float], list[SampleColumn]]:
     time = sample.get("time")
     if time is None or isinstance(time, bool):
         raise InputError("time", "is missing", 'Give each sample a "time" in seconds.')
@@ -68,7 +68,7 @@ def _read(
     times = (_number("time", time),) if single else _numbers("time", time)
     if not (abs(times[0]) < _LATEST_TIME if single else (np.abs(times) < _LATEST_TIME).all()):
         raise InputError("time", "is not finite, or too large", "Give seconds.")
-    columns: list[Column] = []
+    columns: list[SampleColumn] = []
     for name, value in sample.items():
         if name in channels:
             if single:
@@ -121,13 +121,13 @@ def _sequence(channel: str, given: Any, count: int) -> Sequence[Any]:
     return [_name(value) for value in given] if channel == NAMED else _numbers(channel, given)
 
 
-def _in_order(column: Column) -> Column:
+def _in_order(column: SampleColumn) -> SampleColumn:
     name, times, values = column
     times, values = zip(*sorted(zip(times, values, strict=True), key=itemgetter(0)), strict=True)
     return name, times, values
 
 
-def _cut(columns: Sequence[Column], first: float, last: float, moments: int) -> Block:
+def _cut(columns: Sequence[SampleColumn], first: float, last: float, moments: int) -> Block:
     cuts = [slice(bisect_left(t, first), bisect_right(t, last)) for _, t, _ in columns]
     parts = [(n, t[cut], v[cut]) for (n, t, v), cut in zip(columns, cuts, strict=True) if t[cut]]
     return Block(first, last, moments, parts)

@@ -11,7 +11,7 @@ from dualtake.live.faults import EXPLANATIONS
 from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import Monitor
 from dualtake.live.prediction import Prediction
-from dualtake.live.samples import Source
+from dualtake.live.samples import BlockSource
 
 
 class Observer(Protocol):
@@ -44,7 +44,7 @@ class Session:
     summary: Summary = field(default_factory=Summary)
     _explained: set[tuple[str, str]] = field(default_factory=set)
 
-    def run(self, source: Source, stop: Event, *, real_time: bool) -> None:
+    def run(self, source: BlockSource, stop: Event, *, real_time: bool) -> None:
         """With `real_time`, a clock that stands still is noticed by the wall clock."""
         monitor = self.monitor
         # Only time spent waiting counts as quiet: a delay of our own says nothing of the source.

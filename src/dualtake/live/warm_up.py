@@ -4,7 +4,7 @@ import numpy as np
 
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import Series
-from dualtake.extraction.extractor import Extractor, Plan
+from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.extraction.profile import Profile
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
@@ -14,17 +14,17 @@ from dualtake.signals.heart import WAVEFORMS
 _LOST = Series(np.zeros(1), np.full(1, np.nan))
 
 
-def rehearse(predictor: Predictor, mobility: str, profile: Profile) -> None:
+def warm_up(predictor: Predictor, mobility: str, profile: Profile) -> None:
     plan = predictor.plan
     ends = np.array([plan.settings.window])
     ride = Ride(predictor, 0.0, mobility, profile)
     for channel in CHANNELS.keys() - WAVEFORMS:
         ride.extractor.stream.push(channel, _LOST)
     ride.advance(ends)
-    Extractor(Plan.of_habits(plan.settings, plan.signals), 0.0).advance(ends)
+    Extractor(FeaturePlan.of_habits(plan.settings, plan.signals), 0.0).advance(ends)
 
 
-def rehearse_channel(predictor: Predictor, channel: str) -> None:
+def warm_up_channel(predictor: Predictor, channel: str) -> None:
     """Beat detection is the slowest to load, so it waits until a waveform shows up."""
     for kind in WAVEFORMS:
         if kind == channel and "hr" in predictor.plan.signals:

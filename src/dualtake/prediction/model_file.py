@@ -12,11 +12,11 @@ from dualtake.core.arrays import Array
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import Plan
+from dualtake.extraction.extractor import FeaturePlan
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.calibration import Calibration
 from dualtake.models.scorers import NODE, Network, Scorer, Trees, Vote, require
-from dualtake.prediction.predictor import Predictor, Roles, Tuning
+from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles
 from dualtake.support.archive import Format
 
 FORMAT = Format("model", 1, 512 * 2**20, "Copy it again, or make one with `dualtake train`.")
@@ -64,7 +64,7 @@ class _Header(_Entry):
 def save_model(predictor: Predictor, path: str | Path) -> None:
     scorer, plan = predictor.scorer, predictor.plan
     members = scorer.members if isinstance(scorer, Vote) else (scorer,)
-    described = [_describe(member) for member in (*members, *predictor.stand_ins.values())]
+    described = [_describe(member) for member in (*members, *predictor.fallback_models.values())]
     entries = [entry for entry, _ in described]
     header = _Header.model_validate(
         {
@@ -79,7 +79,7 @@ def save_model(predictor: Predictor, path: str | Path) -> None:
             "tunings": {name: _stored(tuning) for name, tuning in predictor.tunings.items()},
             "default_tuning": _stored(predictor.default_tuning),
             "members": entries[: len(members)],
-            "stand_ins": dict(zip(predictor.stand_ins, entries[len(members) :], strict=True)),
+            "stand_ins": dict(zip(predictor.fallback_models, entries[len(members) :], strict=True)),
             "shares": scorer.shares.tolist() if isinstance(scorer, Vote) else [1.0],
         }
     )
@@ -95,7 +95,7 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
     """Open a model file. One trained with features of your own needs them again as `custom`."""
     with FORMAT.read(Path(path)) as (content, arrays):
         header = _Header.model_validate(content)
-        plan = Plan(
+        plan = FeaturePlan(
             header.settings,
             frozenset(header.feature_sets),
             frozenset(header.signals),
@@ -119,7 +119,7 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
             dict(zip(header.stand_ins, scorers[len(members) :], strict=True)),
         )
         require(len(predictor.positions) == vote.width and predictor.roles.mobilities)
-        require(predictor.stand_ins.keys() <= predictor.failures.keys())
+        require(predictor.fallback_models.keys() <= predictor.failures.keys())
         return predictor
 
 
@@ -142,12 +142,12 @@ def _matching_features(
     return tuple(offered[key] for key in header.custom_features)
 
 
-def _stored(tuning: Tuning) -> _Tuning:
+def _stored(tuning: OperatingPoint) -> _Tuning:
     return _Tuning(**tuning.calibration._asdict(), threshold=tuning.threshold)
 
 
-def _tuning(stored: _Tuning) -> Tuning:
-    return Tuning(Calibration(stored.slope, stored.intercept), stored.threshold)
+def _tuning(stored: _Tuning) -> OperatingPoint:
+    return OperatingPoint(Calibration(stored.slope, stored.intercept), stored.threshold)
 
 
 def _describe(scorer: Scorer) -> tuple[_Trees | _Network, dict[str, Array]]:

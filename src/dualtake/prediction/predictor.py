@@ -9,8 +9,8 @@ import numpy as np
 
 from dualtake.core.arrays import Flags, Floats, Ints, Matrix
 from dualtake.core.errors import InputError
-from dualtake.extraction.extractor import Extractor, Plan
-from dualtake.extraction.group import Column
+from dualtake.extraction.extractor import Extractor, FeaturePlan
+from dualtake.extraction.group import FeatureColumn
 from dualtake.models.calibration import Calibration, logit
 from dualtake.models.scorers import TARGET, Scorer
 
@@ -35,7 +35,7 @@ class Roles(NamedTuple):
         return self.sources.index(mobility) if mobility in self.sources else TARGET
 
 
-class Tuning(NamedTuple):
+class OperatingPoint(NamedTuple):
     """What is fitted on held-out participants: the calibration, and the alarm threshold."""
 
     calibration: Calibration = Calibration()
@@ -46,18 +46,18 @@ class Tuning(NamedTuple):
 class Predictor:
     """`features` are the scorer's inputs, in order. `adaptive` follows the person as they ride.
 
-    Where a sensor has failed, the first of `stand_ins` that does without it is used instead.
+    Where a sensor has failed, the first of `fallback_models` that does without it is used instead.
     """
 
     name: str
-    plan: Plan
+    plan: FeaturePlan
     roles: Roles
     features: tuple[str, ...]
     scorer: Scorer
     adaptive: bool
-    tunings: dict[str, Tuning]
-    default_tuning: Tuning
-    stand_ins: dict[str, Scorer] = field(default_factory=dict)
+    tunings: dict[str, OperatingPoint]
+    default_tuning: OperatingPoint
+    fallback_models: dict[str, Scorer] = field(default_factory=dict)
 
     def __str__(self) -> str:
         sources, target = " and ".join(self.roles.sources), self.roles.target
@@ -80,13 +80,13 @@ class Predictor:
             return self
         return replace(self, plan=self.plan.having(self.plan.signals - {"events"}))
 
-    def tuning(self, mobility: str) -> Tuning:
+    def tuning(self, mobility: str) -> OperatingPoint:
         return self.tunings.get(self.spelled(mobility), self.default_tuning)
 
     def logits(self, rows: Matrix, mobility: str) -> Floats:
         domain = self.roles.domain(self.spelled(mobility))
         probability = self.scorer.probability(rows, domain)
-        for failure, scorer in reversed(self.stand_ins.items()):
+        for failure, scorer in reversed(self.fallback_models.items()):
             if (failed := self.failed(rows, failure)).any():
                 probability[failed] = scorer.probability(rows[failed], domain)
         return logit(probability)
@@ -112,7 +112,7 @@ class Predictor:
             )
 
     @cached_property
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[FeatureColumn]:
         return self.plan.columns()
 
     @cached_property

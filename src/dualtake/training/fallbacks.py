@@ -15,7 +15,7 @@ LEANING = 0.95  # correlation of the logits with and without a modality, below w
 PROBED_ROWS = 2000
 
 
-def with_stand_ins(
+def with_fallbacks(
     training: Training,
     predictor: Predictor,
     rows: Ints,
@@ -23,13 +23,13 @@ def with_stand_ins(
     only: Collection[str] | None = None,
 ) -> Predictor:
     """`only` saves the fits for modalities that will not fail in the rows to be scored."""
-    if not training.recipe.stand_ins:
+    if not training.recipe.fallback_models:
         return predictor
     names = [m for m in _leaned_on(training, predictor, rows) if only is None or m in only]
     blanks = [predictor.failures[name] for name in names]
     fits = workers.map("Fitting stand-ins", partial(training.fit, rows), blanks)
     return replace(
-        predictor, stand_ins={n: p.scorer for n, (p, _) in zip(names, fits, strict=True)}
+        predictor, fallback_models={n: p.scorer for n, (p, _) in zip(names, fits, strict=True)}
     )
 
 

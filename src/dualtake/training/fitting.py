@@ -8,12 +8,12 @@ import numpy as np
 from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.core.errors import InputError
 from dualtake.dataset.table import Windows
-from dualtake.extraction.group import Column
+from dualtake.extraction.group import FeatureColumn
 from dualtake.models.calibration import fit_calibration
 from dualtake.prediction.alarms import budget_threshold
-from dualtake.prediction.predictor import Predictor, Roles, Tuning
+from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles
 from dualtake.support.workers import Workers
-from dualtake.training.folds import deal_people, has_both_classes
+from dualtake.training.folds import assign_folds, has_both_classes
 from dualtake.training.recipes import Recipe, Sample
 from dualtake.training.scoring import score_rows
 
@@ -31,7 +31,7 @@ class Training:
     without: frozenset[str] = frozenset()
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[FeatureColumn]:
         columns = self.recipe.columns(self.windows.columns)
         return [column for column in columns if self.without.isdisjoint(column.modalities)]
 
@@ -56,7 +56,7 @@ class Training:
             estimator.scorer_,
             self.recipe.adaptive and "history" not in self.without,
             {},
-            Tuning(),
+            OperatingPoint(),
         )
         return predictor, estimator
 
@@ -103,7 +103,7 @@ class Training:
         labels = windows.timeline.label
         target = windows.of(self.roles.mobilities[-1])[rows]
         random = np.random.default_rng([windows.plan.settings.seed, 1])
-        fold = deal_people(windows.person[rows], target, labels[rows], INNER_FOLDS, random)
+        fold = assign_folds(windows.person[rows], target, labels[rows], INNER_FOLDS, random)
         splits = [(rows[fold != index], rows[fold == index]) for index in range(INNER_FOLDS)]
         return [(kept, held) for kept, held in splits if len(held) and self._fittable(kept)]
 
@@ -112,11 +112,11 @@ class Training:
         own = (rows[windows.of(mobility)[rows]] for mobility in self.roles.mobilities)
         return any(has_both_classes(windows.timeline.label[part]) for part in own)
 
-    def _tuning(self, rows: Ints, logits: Floats) -> Tuning:
+    def _tuning(self, rows: Ints, logits: Floats) -> OperatingPoint:
         timeline = self.windows.timeline.take(rows)
         calibration = fit_calibration(logits[rows], timeline.label)
         probability = calibration(logits[rows])
-        return Tuning(
+        return OperatingPoint(
             calibration, budget_threshold(timeline, probability, self.windows.plan.settings)
         )
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from dualtake.core.arrays import Flags, Floats, Ints
 
-DEALS = 200
+ATTEMPTS = 200
 
 
-def deal_people(
+def assign_folds(
     person: Ints, first: Flags, labels: Floats, folds: int, random: np.random.Generator
 ) -> Ints:
     """Each row's fold. People with rows in `first` are dealt before the rest.
@@ -33,7 +33,7 @@ def deal_people(
         order = np.lexsort((random.permutation(size), ~takes_over, ~in_first, absent))
         return order.argsort() % folds
 
-    deals = (deal() for _ in range(DEALS))
+    deals = (deal() for _ in range(ATTEMPTS))
     return min(deals, key=lambda fold: float(np.square(np.bincount(fold, surplus)).sum()))[person]
 
 

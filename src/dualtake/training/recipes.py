@@ -12,7 +12,7 @@ import numpy as np
 
 from dualtake.core.arrays import Floats, Ints, Matrix
 from dualtake.core.errors import InputError, suggest
-from dualtake.extraction.group import Column
+from dualtake.extraction.group import FeatureColumn
 from dualtake.extraction.series import STEPS
 from dualtake.models.scorers import TARGET, Scorer
 from dualtake.prediction.predictor import SPEED
@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     """The rows that one fit may see."""
 
     rows: Matrix
-    columns: list[Column]
+    columns: list[FeatureColumn]
     labels: Floats
     weights: Floats
     domains: Ints
@@ -53,7 +53,7 @@ class Recipe:
     sampler: Sampler = balanced
     transfer: bool = False
     adaptive: bool = False
-    stand_ins: bool = False
+    fallback_models: bool = False
     only: tuple[str, ...] = ()
     builtin: bool = True
     learner: str = ""
@@ -64,7 +64,7 @@ class Recipe:
         """Whether it makes sense only with source and target rows together."""
         return self.transfer and bool(self.learner or not self.builtin)
 
-    def columns(self, available: list[Column]) -> list[Column]:
+    def columns(self, available: list[FeatureColumn]) -> list[FeatureColumn]:
         chosen = [column for column in available if column.feature_set in self.feature_sets]
         return [column for column in chosen if column.name in self.only or not self.only]
 
@@ -105,12 +105,12 @@ def fit_trees(sample: Sample, **parameters: Any) -> Any:
     return trees.fit(sample.rows, sample.labels, sample.domains, sample.weights)
 
 
-def fit_default(sample: Sample, haste: int = 1, **changes: Any) -> Any:
+def fit_default(sample: Sample, speedup: int = 1, **changes: Any) -> Any:
     # Later trees learn what is peculiar to the sources, which misleads on a mobility never seen.
     count = 400 if (sample.domains == TARGET).any() else 120
     parameters = {
-        "n_estimators": count // haste,
-        "learning_rate": 0.06 * haste,
+        "n_estimators": count // speedup,
+        "learning_rate": 0.06 * speedup,
         "random_splits": True,
         "source_weight": SOURCE_WEIGHT,
         "sensor_groups": _sensor_groups(sample),
@@ -135,12 +135,12 @@ _DEFAULT = Recipe(
     thinned,
     transfer=True,
     adaptive=True,
-    stand_ins=True,
+    fallback_models=True,
 )
 _LIGHTER = replace(
     _DEFAULT,
     description=f"a lighter {DEFAULT_MODEL} (a third of the trees, at most 20,000 rows a mobility)",
-    fit=partial(fit_default, haste=3),
+    fit=partial(fit_default, speedup=3),
     sampler=partial(thinned, most=20_000),
 )
 RECIPES = {

@@ -23,7 +23,7 @@ from dualtake.io.tables.times import read_moment
 
 
 @dataclass(frozen=True)
-class Plan:
+class DriveLoader:
     """All that a worker needs to read one drive.
 
     If `lenient`, faults become problems, and only a drive without one readable file is an error.

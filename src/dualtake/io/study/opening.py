@@ -9,7 +9,7 @@ from typing import Any
 from dualtake.core.drive import Problem, Recording
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
-from dualtake.io.assembly.loading import Plan
+from dualtake.io.assembly.loading import DriveLoader
 from dualtake.io.assembly.readers import Part, holds_samples
 from dualtake.io.files import EXCLUDE, File, has_data_suffix
 from dualtake.io.patterns import match
@@ -49,7 +49,9 @@ def open_study(source: object, /, **changes: Any) -> Study:
     found = split_by_keys(Found(Part(None, rows=open_frame(source)), None), config)
     names = dict.fromkeys(("participant", "mobility", "drive"), UNNAMED)
     layout = lay_out([Found(part, names | (f or {})) for part, f in found], config, "the table")
-    plans = [Plan(k, tuple(p), layout.facts[k], config, Path()) for k, p in layout.parts.items()]
+    plans = [
+        DriveLoader(k, tuple(p), layout.facts[k], config, Path()) for k, p in layout.parts.items()
+    ]
     return _study("the table", config, plans)
 
 
@@ -67,7 +69,7 @@ def _changed(config: StudyFile, changes: Mapping[str, Any]) -> StudyFile:
     return config.model_copy(update=checked)
 
 
-def _study(place: str, config: StudyFile, plans: Sequence[Plan], *others: Path) -> Study:
+def _study(place: str, config: StudyFile, plans: Sequence[DriveLoader], *others: Path) -> Study:
     recordings = (
         Recording(*plan.key, plan, plan.facts.order, bool(plan.facts.baseline), plan.facts.route)
         for plan in plans
@@ -108,7 +110,7 @@ class _Opening:
         config = self.config.model_copy(update={"drives": ()})
         if not any(part.source == TAKEOVERS for part, _ in found):
             config = config.model_copy(update={"takeovers": None})
-        plans: list[Plan] = []
+        plans: list[DriveLoader] = []
         for key, parts in layout.parts.items():
             inside = [part for part in parts if self._inside(part) and part.source != TAKEOVERS]
             if self.lenient and self.target.is_file() and not all(p.shared for p in inside):
@@ -117,7 +119,7 @@ class _Opening:
             if inside:
                 facts = layout.facts[key]
                 plans.append(
-                    Plan(key, tuple(parts), facts, config, self.root, self.lenient, remarks)
+                    DriveLoader(key, tuple(parts), facts, config, self.root, self.lenient, remarks)
                 )
         if not plans:
             raise InputError(

@@ -11,7 +11,7 @@ from dualtake.core.settings import MAX_DRIVE_SECONDS
 from dualtake.intake import units
 from dualtake.intake.names import OUR_COLUMNS, split_unit
 from dualtake.io.files import EXCLUDE
-from dualtake.io.schema import Column, Source
+from dualtake.io.schema import ChannelMap, Source
 from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Sheet, Table
 from dualtake.io.tables.gaze import add_gaze, gaze_columns, named_objects
@@ -21,10 +21,10 @@ from dualtake.io.tables.rules import look_up, marks, passes
 # Devices stamp packets as they arrive, so their times can step back a little.
 DEVICE_JITTER = 0.5
 TAKEOVER_STEP = 0.1
-_AS_IT_IS = Column.model_construct()
+_AS_IT_IS = ChannelMap.model_construct()
 
 
-def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[str, Column]:
+def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[str, ChannelMap]:
     """The source's own map, and then each column that is named after a channel."""
     mapped = {n: c for n, c in source.channels.items() if c.column or sheet.find(n)}
     gaze = gaze_columns(source.gaze) if source.gaze else []
@@ -107,7 +107,7 @@ def _rows(
 
 
 def _channel(
-    stream: Stream, sheet: Sheet, table: Table, time: Floats, name: str, spec: Column
+    stream: Stream, sheet: Sheet, table: Table, time: Floats, name: str, spec: ChannelMap
 ) -> Series:
     columns = [sheet.need(column) for column in spec.column or [name]]
     if name == "gaze_object":
@@ -137,7 +137,7 @@ def _channel(
     return Series(time, values)
 
 
-def _is_stated(sheet: Sheet, name: str, spec: Column | None) -> bool:
+def _is_stated(sheet: Sheet, name: str, spec: ChannelMap | None) -> bool:
     if spec is None:
         return False
     if spec.unit or spec.scale is not None or spec.full_lock:

@@ -1,4 +1,4 @@
-"""The experimenter's page, on loopback. Browsers ask for the board, so none can hold it up."""
+"""The experimenter's page, on loopback. Browsers ask for the state, so none can hold it up."""
 
 import socket
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dualtake.core.errors import InputError
-from dualtake.live.page.state import Board
+from dualtake.live.page.state import PageState
 
 _LOOPBACK = "127.0.0.1"
 _FILES = {
@@ -31,7 +31,7 @@ _HEADERS = {
 
 
 @contextmanager
-def serve(board: Board, port: int) -> Iterator[str]:
+def serve(state: PageState, port: int) -> Iterator[str]:
     """Yield the page's address. Port 0 takes any free one."""
     try:
         listener = socket.create_server((_LOOPBACK, port))
@@ -39,7 +39,7 @@ def serve(board: Board, port: int) -> Iterator[str]:
         cause = f"cannot be opened ({getattr(error, 'strerror', error)})"
         raise InputError(f"port {port}", cause, "Choose another, or 0 for any.") from error
     config = uvicorn.Config(
-        _application(board),
+        _application(state),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -61,7 +61,7 @@ def serve(board: Board, port: int) -> Iterator[str]:
             thread.join()
 
 
-def _application(board: Board) -> ASGIApp:
+def _application(state: PageState) -> ASGIApp:
     folder = files("dualtake.live") / "page"
     pages = {path: ((folder / name).read_bytes(), kind) for path, (name, kind) in _FILES.items()}
 
@@ -73,7 +73,7 @@ def _application(board: Board) -> ASGIApp:
             return PlainTextResponse("This page only shows.", 405, {"Allow": "GET"})
         if path == "/state":
             # Ten times as quick as `json`, which would hold the interpreter for milliseconds.
-            return Response(to_json(board.snapshot()), media_type="application/json")
+            return Response(to_json(state.snapshot()), media_type="application/json")
         if path in pages:
             return Response(pages[path][0], media_type=pages[path][1])
         return PlainTextResponse("There is no such page.", 404)

@@ -52,7 +52,7 @@ class _Trace:
                 self.cells.append((start, low, high, count))
 
 
-class Board:
+class PageState:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor, self._settings = monitor, monitor.predictor.plan.settings
         self._sensors = Extractor(monitor.predictor.plan, 0.0).sensors

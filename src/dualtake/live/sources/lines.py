@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import MAX_LINE_BYTES
-from dualtake.live.samples import POLL, Block, Source, read_blocks
+from dualtake.live.samples import POLL, Block, BlockSource, read_blocks
 
 MOST_REPORTS = 20
 _READ_BYTES = 2**16
@@ -80,7 +80,7 @@ class LineReader:
             self._say("Further malformed lines are only counted.")
 
 
-def read_lines(descriptor: int, reader: LineReader) -> Source:
+def read_lines(descriptor: int, reader: LineReader) -> BlockSource:
     pieces: Queue[bytes | OSError] = Queue(maxsize=16)
     Thread(target=_pump, args=(descriptor, pieces), daemon=True).start()
     while True:

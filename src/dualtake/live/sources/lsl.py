@@ -16,7 +16,7 @@ from pylsl.util import TimeoutError as NoAnswer
 
 from dualtake.core.errors import InputError
 from dualtake.live.prediction import STATES, Prediction
-from dualtake.live.samples import POLL, Block, Source, read_blocks
+from dualtake.live.samples import POLL, Block, BlockSource, read_blocks
 from dualtake.live.sources.lsl_mapping import Description, Mapped, map_stream, read_chunk
 
 OUTLET_NAME = "DualTake"
@@ -43,7 +43,7 @@ class Streams:
         self._taken: set[str] = set()
         self._present: Collection[str] = ()
 
-    def read(self) -> Source:
+    def read(self) -> BlockSource:
         search = Thread(target=self._search, daemon=True)
         search.start()
         try:

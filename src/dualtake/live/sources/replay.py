@@ -8,12 +8,12 @@ import numpy as np
 
 from dualtake.control.windows import count_until
 from dualtake.core.drive import Drive, Series
-from dualtake.live.samples import NAMED, POLL, Block, Column, Source
+from dualtake.live.samples import NAMED, POLL, Block, BlockSource, SampleColumn
 
 _LONGEST_SLICE = 60.0  # s
 
 
-def replay(drive: Drive, speed: float, channels: Collection[str]) -> Source:
+def replay(drive: Drive, speed: float, channels: Collection[str]) -> BlockSource:
     """Blocks cover the gaps too, so the monitor's clock runs through them."""
     length, began = min(POLL * speed, _LONGEST_SLICE), time.monotonic()
     series = {name: s for name, s in drive.channels.items() if name in channels}
@@ -30,7 +30,7 @@ def replay(drive: Drive, speed: float, channels: Collection[str]) -> Source:
         sent, first = stops, last
 
 
-def _column(channel: str, series: Series, part: slice) -> Column:
+def _column(channel: str, series: Series, part: slice) -> SampleColumn:
     values = series.values[part].tolist()
     if channel == NAMED:
         values = [series.names[int(code)] if code >= 0 else None for code in values]
