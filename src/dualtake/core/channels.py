@@ -26,16 +26,28 @@ CHANNELS = {
     "vx": Channel("m/s", "can", -50.0, 150.0),
     "vy": Channel("m/s", "can", -50.0, 50.0),
     "yaw_rate": Channel("rad/s", "can", -10.0, 10.0),
+    "lead_distance": Channel("m", "scene", 0.0, 2000.0),
+    "lead_range_rate": Channel("m/s", "scene", -150.0, 150.0),
+    "lane_offset": Channel("m", "scene", -50.0, 50.0),
+    "x": Channel("m", "place"),
+    "y": Channel("m", "place"),
+    "latitude": Channel("degrees", "place", -90.0, 90.0),
+    "longitude": Channel("degrees", "place", -180.0, 180.0),
+    "request": Channel("1 during a request", "request", 0.0, 1.0),
     "aggressive": Channel("0 or 1", "condition", 0.0, 1.0),
     "proactive": Channel("0 or 1", "condition", 0.0, 1.0),
-    "brake": Channel("0..1", "history"),
-    "throttle": Channel("0..1", "history"),
-    "automation": Channel("1 while engaged", "history"),
+    "brake": Channel("0..1", "history", -0.5, 10.0),
+    "throttle": Channel("0..1", "history", -0.5, 10.0),
+    "automation": Channel("1 while engaged", "history", 0.0, 1.0),
     # Events: only the moments of a takeover have samples, and silence means none.
-    "takeover": Channel("1 at a takeover", "history"),
+    "takeover": Channel("1 at a takeover", "history", 0.0, 100.0),
 }
 
 INPUTS = ("brake", "throttle", "automation", "takeover")
+PEDALS = ("brake", "throttle")
+LEAD = ("lead_distance", "lead_range_rate")  # empty where no vehicle is ahead
+POSITION = ("x", "y", "latitude", "longitude")
+SCENE = (*LEAD, "lane_offset", "request", *POSITION)
 CONDITIONS = ("aggressive", "proactive")
 
 GAZE_CLASSES = (

@@ -50,7 +50,8 @@ class Recording:
 
     `load` can be pickled, so that a worker reads the files itself. `order` is the drive's
     position among all of this person's drives, where the study gives one. A `baseline` is a
-    rest: it sets the person's physiological norms and yields no windows.
+    rest: it sets the person's physiological norms and yields no windows. `conditions` are the
+    study's own names for what sets this drive apart, such as its task.
     """
 
     participant: str
@@ -60,3 +61,4 @@ class Recording:
     order: int | None = None
     baseline: bool = False
     route: str | None = None
+    conditions: Mapping[str, str] = field(default_factory=dict, compare=False)

@@ -1,10 +1,10 @@
 """The method's settings: the top-level keys of study.toml, stored in every model file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from dualtake.core.channels import CHANNELS, GAZE_CLASSES
+from dualtake.core.channels import CHANNELS, GAZE_CLASSES, INPUTS, SCENE
 
 MAX_DRIVE_SECONDS = 48 * 3600.0
 MAX_SAMPLE_RATE = 20_000.0
@@ -17,7 +17,6 @@ RESULTS_FILE = "results.dualtake"  # marks a folder as the output of `evaluate`
 
 Seconds = Annotated[float, Field(ge=0.01, le=600)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
-Input = Literal["brake", "throttle", "automation", "takeover"]
 
 
 class Settings(BaseModel):
@@ -33,9 +32,12 @@ class Settings(BaseModel):
     gaze_window: Seconds = 1.0
     stride: Seconds = 1.0
     horizon: Seconds = 3.0
-    inputs: tuple[Input, ...] = Field(("brake", "throttle", "automation", "takeover"), min_length=1)
+    inputs: tuple[Name, ...] = Field(INPUTS, min_length=1)
     brake_threshold: float = Field(0.05, ge=0)
     throttle_threshold: float = Field(0.05, ge=0)
+    automation_flicker: float = Field(0.0, ge=0, le=10)
+    request_window: Seconds = 15.0
+    steering_threshold: float = Field(0.0044, gt=0, le=1)
     scr_threshold: float = Field(0.03, gt=0)
     max_gap: float = Field(0.5, ge=0, le=60)
     gaze_classes: tuple[Name, ...] = Field(GAZE_CLASSES, min_length=1, max_length=256)
@@ -54,7 +56,18 @@ class Settings(BaseModel):
     @field_validator("extra_channels")
     @classmethod
     def _not_ours(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        taken = {"time", "participant", "mobility", "drive", *CHANNELS}
+        # Stored studies and models may list the scene's channels as their own.
+        taken = {"time", "participant", "mobility", "drive", *CHANNELS} - {*SCENE}
         if clash := taken.intersection(names):
             raise ValueError(f"{min(clash)!r} is a built-in column")
         return names
+
+    @model_validator(mode="after")
+    def _known_inputs(self) -> Self:
+        for name in self.inputs:
+            if name not in (*INPUTS, *self.extra_channels):
+                raise ValueError(
+                    f"has the unknown input {name!r}. Use {', '.join(INPUTS)}, or an on/off "
+                    "channel of your own that `extra_channels` lists."
+                )
+        return self
