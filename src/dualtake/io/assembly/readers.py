@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from dualtake.core.errors import InputError
 from dualtake.intake.names import SAMPLED, split_unit
-from dualtake.io.devices import DECLARATIONS, READERS, is_companion
-from dualtake.io.devices.trackers import Declared
-from dualtake.io.files import File, has_data_suffix, may_be_data
+from dualtake.io.devices import DEVICES, has_data_suffix, is_companion
+from dualtake.io.devices.device import Declared
+from dualtake.io.files import File, may_be_data
 from dualtake.io.schema import PLAIN, TAKEOVERS, Source, StudyFile
 from dualtake.io.streams import Request, Stream
 from dualtake.io.study.config import validate
@@ -42,14 +42,14 @@ class Identity(NamedTuple):
 def identify(file: File | None, source: Source = PLAIN, sheet: Sheet | None = None) -> Identity:
     if sheet is None:
         assert file
-        for device, (recognise, _) in READERS.items():
-            if recognise(file):
-                return Identity(device)
+        for device in DEVICES.values():
+            if device.recognise(file):
+                return Identity(device.name)
         sheet = open_table(file, source)
     if not any(split_unit(column)[0] == "time" for column in sheet.columns):
-        for device, declare in DECLARATIONS.items():
-            if declared := declare(sheet, file):
-                return Identity(device, sheet, declared)
+        for device in DEVICES.values():
+            if declared := device.declare(sheet, file):
+                return Identity(device.name, sheet, declared)
     return Identity("table", sheet)
 
 
@@ -128,7 +128,7 @@ def _read(part: Part, file: File | None, config: StudyFile, root: Path) -> list[
         source = source.model_copy(update={"timezone": config.timezone})
     if sheet is None:
         assert file
-        streams = READERS[device][1](file, Request(source, config.channels, root))
+        streams = DEVICES[device].read(file, Request(source, config.channels, root))
     elif name == TAKEOVERS:
         streams = [read_takeovers(sheet, source)]
     elif declared:

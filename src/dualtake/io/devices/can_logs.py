@@ -3,13 +3,14 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dualtake.core.errors import InputError, missing_extra, suggest
+from dualtake.io.devices.device import Device, Hint
 from dualtake.io.files import File, reading
 from dualtake.io.schema import Source
 from dualtake.io.streams import Request, Stream
@@ -165,3 +166,14 @@ def _decode(whole: Stream, message: Any, frames: list[Any]) -> Sheet | None:
     table = pl.DataFrame(dict(zip(columns, np.array(rows, dtype=np.float64).T, strict=True)))
     units = ("s", *(signal.unit or "" for signal in message.signals))
     return Sheet.of_frame(f"{whole.place}, {message.name}", table, units)
+
+
+def _hints(file: File, paths: Sequence[str]) -> Iterator[Hint]:
+    dbc = next((path for path in paths if path.lower().endswith(".dbc")), None)
+    yield Hint("dbc", dbc, "CHECK", active=True) if dbc else Hint("dbc", "car.dbc", "TODO")
+    yield Hint("channels.vx", "MESSAGE.SIGNAL", "TODO: a line for each channel")
+
+
+DEVICE = Device(
+    "can", is_can_log, read_can_log, suffixes=(".asc", ".blf"), hints=_hints, vehicle=True
+)

@@ -8,6 +8,7 @@ from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS, MAX_SAMPLE_RATE
+from dualtake.io.devices.device import Companion, Device
 from dualtake.io.files import EXCLUDE, File
 from dualtake.io.schema import PLAIN
 from dualtake.io.streams import Request, Stream
@@ -120,3 +121,14 @@ def _note_few_beats(stream: Stream, file: File) -> None:
             "the wristband found almost no beats, so its heart rate is likely invented",
             'The sensor may have been covered or loose. If so, set `ignore = ["hr"]` for it.',
         )
+
+
+DEVICE = Device(
+    "e4",
+    is_e4,
+    read_e4,
+    companions=(Companion(r"info\.txt", "EDA.csv"),),
+    file_per_signal=True,
+    channels=lambda file: ("eda", "ppg", "hr", "ibi"),
+    wristband=True,
+)

@@ -8,6 +8,7 @@ import numpy as np
 from dualtake.core.drive import Series
 from dualtake.core.errors import missing_extra
 from dualtake.core.settings import MAX_SAMPLE_RATE
+from dualtake.io.devices.device import Device
 from dualtake.io.files import File, reading
 from dualtake.io.streams import Request, Stream
 
@@ -40,3 +41,13 @@ def _stream(file: File, raw: dict[str, Any]) -> Stream:
         stream.channels["ibi"] = Series(peaks[1:] / 1e9, np.diff(peaks) / 1e9)
     stream.markers = np.array(raw.get("tags", {}).get("tagsTimeMicros", []), np.int64) / 1e6
     return stream
+
+
+DEVICE = Device(
+    "embraceplus",
+    is_avro,
+    read_embraceplus,
+    suffixes=(".avro",),
+    channels=lambda file: ("eda", "ppg", "ibi"),
+    wristband=True,
+)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from dualtake.intake import units
-from dualtake.io.devices.trackers import Declared, first_column
+from dualtake.io.devices.device import Declared, Device, first_column
 from dualtake.io.files import File
 from dualtake.io.tables.cells import Sheet
 
@@ -19,7 +19,7 @@ _SIGNALS = {
 _FILTERED = "(_(LP|HP|BS|BP)F)+_CAL"
 
 
-def declare_shimmer(sheet: Sheet, file: File | None) -> Declared | None:
+def _declare(sheet: Sheet, file: File | None) -> Declared | None:
     time = first_column(sheet, r".*Timestamp(Sync)?_(Formatted)?Unix_CAL", r".*Timestamp\w*_CAL")
     if not time:
         return None
@@ -37,3 +37,6 @@ def declare_shimmer(sheet: Sheet, file: File | None) -> Declared | None:
                 channels[channel] = {"column": column, "unit": unit, "missing": missing}
     dated = bool(re.search("unix", time, re.IGNORECASE))
     return Declared({"time": time, "time_unit": "ms", "channels": channels}, own_clock=not dated)
+
+
+DEVICE = Device("shimmer", declare=_declare)

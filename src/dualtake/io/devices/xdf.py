@@ -3,7 +3,7 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -13,6 +13,7 @@ import polars as pl
 
 from dualtake.core.errors import InputError, missing_extra, suggest
 from dualtake.intake.names import SAMPLED, simplify
+from dualtake.io.devices.device import Device, Hint
 from dualtake.io.files import EXCLUDE, File, reading
 from dualtake.io.streams import Request, Stream
 from dualtake.io.tables.cells import Sheet
@@ -103,3 +104,12 @@ def _sheet(file: File, stream: dict[str, Any]) -> tuple[str, Sheet]:
         columns[label] = pl.Series(cells)
         units.append(_child(about, "unit") or "")
     return name, Sheet.of_frame(f"{file}, stream {name!r}", pl.DataFrame(columns), tuple(units))
+
+
+def _hints(file: File, paths: Sequence[str]) -> Iterator[Hint]:
+    for name, sheet in open_xdf(file, Stream(str(file))):
+        labels = ", ".join(map(repr, sheet.columns[1:20]))
+        yield Hint("stream", name, f"CHECK: its labels are {labels}")
+
+
+DEVICE = Device("xdf", is_xdf, read_xdf, suffixes=(".xdf", ".xdfz"), hints=_hints)
