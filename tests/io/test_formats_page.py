@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from dualtake.core.channels import CHANNELS, GAZE_CLASSES
+from dualtake.intake import maps
 from dualtake.io import schema
 
 PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
 
 
 def test_every_key_channel_and_device_is_explained():
-    models = [*schema.Section.__subclasses__()]
+    models = [*maps.Section.__subclasses__()]
     names = {*CHANNELS, *GAZE_CLASSES, *schema.DEVICES}.union(*(m.model_fields for m in models))
     assert names - set(re.findall(r"`(\w+)[` ]", PAGE)) == set()
 

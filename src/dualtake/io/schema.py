@@ -1,15 +1,14 @@
 """What study.toml may hold, beside the method's settings."""
+# ruff: noqa: RUF012 - Pydantic copies the defaults
 
 from datetime import date, datetime, time
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     field_validator,
     model_validator,
@@ -18,6 +17,7 @@ from pydantic import (
 from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import suggest
 from dualtake.core.settings import MAX_SAMPLE_RATE, Name, Settings
+from dualtake.intake.maps import ChannelMap, Factor, Positive, Rules, Section, Some
 from dualtake.io.masks.lookup import MaskSource
 from dualtake.io.patterns import compile_pattern
 
@@ -27,10 +27,6 @@ DEVICES = (
     *("table", "e4", "embraceplus", "shimmer", "tobii", "glasses3"),
     *("pupil_core", "pupil_cloud", "varjo", "xdf", "can"),
 )
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _pattern(pattern: str) -> str:
@@ -54,56 +50,14 @@ def _encoding(encoding: str) -> str:
     return encoding
 
 
-Item = TypeVar("Item")
-Some = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
 Pattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_pattern)]
 Zone = Annotated[str, Field(min_length=1), AfterValidator(_zone)]
-Positive = Annotated[float, Field(ge=1e-6, le=1e9)]
-Factor = Annotated[float, Field(ge=-1e15, le=1e15)]
 # Seconds or a date. It is kept as text, because its time zone may be stated further up.
 Moment = Annotated[
     str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float | date | time) else v)
 ]
 Side = Literal["left", "right"]
 Axis = Literal["right", "left", "up", "down", "forward", "back"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"has the unknown key {key!r}. {suggest(key, cls.model_fields)}")
-        return table
-
-
-class Rule(Section):
-    """What a cell must be. A bare value or list stands for `equals`; "" is an empty cell."""
-
-    equals: Some[str | Factor] = ()
-    min: float | None = None
-    max: float | None = None
-
-
-Rules = dict[
-    str, Annotated[Rule, BeforeValidator(lambda v: v if isinstance(v, dict) else {"equals": v})]
-]
-
-
-class ChannelMap(Section):
-    """How a channel is made. Several columns are added up."""
-
-    column: Some[str] = ()
-    unit: str | None = None
-    scale: Factor | None = None
-    add: Factor = 0.0
-    full_lock: Positive | None = None
-    missing: Some[float] | None = None
-    values: dict[str, Factor] = {}
-    valid: Rules = {}
 
 
 class Gaze(Section):

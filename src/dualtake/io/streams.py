@@ -1,5 +1,6 @@
 """What one file gives to a drive: channels on the file's own clock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Problem, Series
 from dualtake.core.errors import InputError
+from dualtake.intake.doubts import Doubt
 from dualtake.io.schema import Source
 
 
@@ -43,6 +45,10 @@ class Stream:
 
     def note(self, channel: str | None, cause: str, fix: str = "") -> None:
         self.problems.append(Problem(self.place, channel, cause, fix))
+
+    def report(self, doubts: Iterable[Doubt]) -> None:
+        for channel, cause, fix, stops in doubts:
+            (self.fault if stops else self.note)(channel, cause, fix)
 
     def move(self, offset: float, drift: float = 0.0, since: float = 0.0) -> None:
         """Change to a clock that is `offset` ahead at `since`, and gains `drift` s a second."""

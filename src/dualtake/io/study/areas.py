@@ -7,7 +7,7 @@ from functools import cache
 
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
-from dualtake.intake.names import simplify
+from dualtake.intake.names import class_key
 from dualtake.io.assembly.merging import renumber
 from dualtake.io.assembly.readers import Part, identify
 from dualtake.io.devices.trackers import tobii_areas
@@ -48,7 +48,7 @@ def _spellings(names: Sequence[str]) -> dict[str, str]:
     """The first spelling of each name."""
     first: dict[str, str] = {}
     for name in names:
-        first.setdefault(simplify(name) or name, name)
+        first.setdefault(class_key(name), name)
     return first
 
 
@@ -56,7 +56,7 @@ def match_classes(whole: Stream, config: StudyFile) -> None:
     """However an object is spelled, it is one object, under the study's name for it."""
     objects = whole.channels["gaze_object"]
     spellings = _spellings((*config.gaze_classes, *objects.names))
-    objects = objects._replace(names=tuple(spellings[simplify(n) or n] for n in objects.names))
+    objects = objects._replace(names=tuple(spellings[class_key(n)] for n in objects.names))
     objects = whole.channels["gaze_object"] = renumber(objects, tuple(dict.fromkeys(objects.names)))
     if others := sorted(set(objects.names) - {*config.gaze_classes, "other"}):
         listed = ", ".join(map(repr, others[:12]))

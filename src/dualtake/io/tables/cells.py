@@ -9,14 +9,11 @@ import polars as pl
 
 from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.core.errors import InputError, suggest
+from dualtake.intake.codes import FLAGS, LOST
 from dualtake.intake.names import simplify, split_unit
 from dualtake.io.files import reading
 
-_NONE = ["", "-", "--", ".", "na", "n/a", "nan", "-nan", "nat", "null", "none", "<na>"]
-_NONE += ["#n/a", "#div/0!", "#value!", "#num!", "#null!", "#ref!"]
-_NONE += ["nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan", "-1.#qnan"]  # as Windows prints NaN
 _BLANKS = ' \t\r\0\u00a0"'
-_FLAGS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}
 # 1,234 and 1.234 are each one number in one country, and a thousand times that in another.
 GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 
@@ -83,7 +80,7 @@ class Table:
     def present(self, column: str) -> pl.Series:
         """As `text`, and null where the cell says that it has no value."""
         text = self.text(column)
-        return text.set(text.str.to_lowercase().is_in(_NONE).fill_null(False), None)
+        return text.set(text.str.to_lowercase().is_in(LOST).fill_null(False), None)
 
     def filled(self) -> Flags:
         """Which rows have anything in them."""
@@ -119,7 +116,7 @@ class Table:
             plain = tidy.cast(pl.Float64, strict=False)
             if plain.null_count() == cells.null_count():
                 return plain
-        text = self.present(column).str.normalize("NFKC").str.to_lowercase().replace(_FLAGS)
+        text = self.present(column).str.normalize("NFKC").str.to_lowercase().replace(FLAGS)
         text = text.str.replace("−", "-").str.replace_all(r"(\d)[ '](\d{3})", "$1$2")
         numbers = self._with_points(column, text).cast(pl.Float64, strict=False)
         self.refuse(

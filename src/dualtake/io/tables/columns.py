@@ -8,10 +8,12 @@ from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
-from dualtake.intake import units
+from dualtake.intake.doubts import missing_code_doubts, unit_doubts, value_doubts
+from dualtake.intake.maps import AS_IT_IS, ChannelMap
 from dualtake.intake.names import OUR_COLUMNS, split_unit
+from dualtake.intake.units import convert, is_stated, to_channel
 from dualtake.io.files import EXCLUDE
-from dualtake.io.schema import ChannelMap, Source
+from dualtake.io.schema import Source
 from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Sheet, Table
 from dualtake.io.tables.gaze import add_gaze, gaze_columns, named_objects
@@ -21,7 +23,6 @@ from dualtake.io.tables.rules import look_up, marks, passes
 # Devices stamp packets as they arrive, so their times can step back a little.
 DEVICE_JITTER = 0.5
 TAKEOVER_STEP = 0.1
-_AS_IT_IS = ChannelMap.model_construct()
 
 
 def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[str, ChannelMap]:
@@ -30,7 +31,7 @@ def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[st
     gaze = gaze_columns(source.gaze) if source.gaze else []
     taken = {sheet.find(name) for name in (*gaze, *(n for c in mapped.values() for n in c.column))}
     taken.add(None)
-    named = {n: _AS_IT_IS for n in channels if n not in mapped and sheet.find(n) not in taken}
+    named = {n: AS_IT_IS for n in channels if n not in mapped and sheet.find(n) not in taken}
     return {name: column for name, column in (named | mapped).items() if name not in source.ignore}
 
 
@@ -56,11 +57,12 @@ def read_stream(
     with np.errstate(all="ignore"):
         if source.gaze:
             add_gaze(stream, sheet, table, time, source.gaze)
-        for name, column in mapped.items():
-            stream.channels[name] = _channel(stream, sheet, table, time, name, column)
         for name, series in stream.channels.items():
             series.values[np.isinf(series.values)] = np.nan
-            units.check_unit(stream, name, series, _is_stated(sheet, name, mapped.get(name)))
+            if name not in (*mapped, *(fault.channel for fault in stream.faults)):
+                stream.report(value_doubts(name, series))
+        for name, column in mapped.items():
+            stream.channels[name] = _channel(stream, sheet, table, time, name, column)
     if source.marker:
         stream.markers = time[marks(table, sheet.need(source.marker))]
     clock = time_column(sheet, source)
@@ -77,8 +79,8 @@ def read_takeovers(sheet: Sheet, source: Source) -> Stream:
     in_any_order = source.model_copy(update={"sort": True})
     table, time = _rows(stream, sheet, in_any_order, [column] if column else [], 0.0)
     if column:
-        lasting = units.convert(stream, "ibi", table.numbers(column), sheet.unit(column))
-        lasting = np.nan_to_num(lasting)
+        stream.report(unit_doubts("ibi", AS_IT_IS, sheet.unit(column)))
+        lasting = np.nan_to_num(convert("ibi", table.numbers(column), sheet.unit(column)))
         wrong = (lasting < 0) | (np.cumsum(lasting) > MAX_DRIVE_SECONDS)
         table.refuse(column, wrong, "is no duration", "Give the seconds that the takeover lasted.")
         counts = np.floor(lasting / TAKEOVER_STEP + 1e-6).astype(np.int64) + 1
@@ -123,26 +125,13 @@ def _channel(
         series.values[~passes(sheet, table, spec.valid)] = np.nan
     if name == "gaze_object":
         return series
-    if spec.missing is None:
-        units.check_missing_code(stream, name, values)
-    else:
-        values[np.isin(values, spec.missing)] = np.nan
-    unit = sheet.unit(columns[0]) if spec.unit is None else spec.unit
-    if spec.full_lock:
-        values = values / spec.full_lock
-    elif spec.scale is None or spec.unit or units.is_known(name, unit):
-        values = units.convert(stream, name, values, unit)
-    if spec.scale is not None or spec.add:
-        values = values * (1.0 if spec.scale is None else spec.scale) + spec.add
-    return Series(time, values)
-
-
-def _is_stated(sheet: Sheet, name: str, spec: ChannelMap | None) -> bool:
-    if spec is None:
-        return False
-    if spec.unit or spec.scale is not None or spec.full_lock:
-        return True
-    return name in units.UNITS and bool(sheet.unit(sheet.need((spec.column or [name])[0])))
+    unit = sheet.unit(columns[0])
+    stream.report(missing_code_doubts(name, values) if spec.missing is None else ())
+    series = Series(time, to_channel(name, values, spec, unit))
+    stream.report(
+        unit_doubts(name, spec, unit) or value_doubts(name, series, is_stated(name, spec, unit))
+    )
+    return series
 
 
 def _note_unread(stream: Stream, sheet: Sheet, table: Table) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from dualtake.core.arrays import Flags, Floats
-from dualtake.io.schema import Rule
+from dualtake.intake.codes import UNKNOWN_WORD, decode
+from dualtake.intake.maps import Rule
 from dualtake.io.tables.cells import Sheet, Table
 
 
@@ -38,15 +39,11 @@ def equals(table: Table, column: str, choices: Sequence[str | float]) -> Flags:
 
 def look_up(table: Table, column: str, values: Mapping[str, float]) -> Floats:
     """Each cell's number in `values`, where "*" stands for any other text."""
-    numbers = np.full(len(table), np.nan)
-    for text, number in values.items():
-        numbers[equals(table, column, [text])] = number
-    other = np.isnan(numbers) & table.present(column).is_not_null().to_numpy()
-    if "*" not in values:
-        fix = 'Add it to `values` in study.toml, or give "*" a value for all others.'
-        table.refuse(column, other, "is not among the channel's `values`", fix)
-    numbers[other] = values.get("*", np.nan)
-    return numbers
+    runs, lengths = table.runs([column])
+    words, index = np.unique(runs.text(column).fill_null("").to_numpy(), return_inverse=True)
+    numbers, unknown = decode(words, values)
+    runs.refuse(column, unknown[index], *UNKNOWN_WORD)
+    return np.repeat(numbers[index], lengths)
 
 
 def marks(table: Table, column: str) -> Flags:

@@ -9,7 +9,6 @@ from dualtake.core.arrays import Array, Floats
 from dualtake.core.errors import InputError, suggest
 from dualtake.intake import units
 from dualtake.intake.names import split_unit
-from dualtake.io.streams import Stream
 from dualtake.live.samples import NAMED
 
 _SYNONYMS = {"gsr": "eda", "bvp": "ppg", "heartrate": "hr"}
@@ -82,7 +81,7 @@ def read_chunk(times: Floats, samples: Array, mapped: Sequence[Mapped]) -> dict[
             chunk[channel] = cells.tolist()
             continue
         try:
-            chunk[channel] = units.convert(Stream(channel), channel, cells.astype(np.float64), unit)
+            chunk[channel] = units.convert(channel, cells.astype(np.float64), unit)
         except ValueError as error:
             raise InputError(channel, "has text that is no number", "Send numbers.") from error
     return chunk

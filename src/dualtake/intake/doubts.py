@@ -1,0 +1,160 @@
+"""The signs that a channel's samples are not what its name says."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dualtake.core.arrays import Flags, Floats
+from dualtake.core.channels import CHANNELS, INPUTS, PEDALS
+from dualtake.core.drive import Series
+from dualtake.intake.maps import ChannelMap
+from dualtake.intake.units import UNITS, is_known
+
+
+class Doubt(NamedTuple):
+    """One that `stops` would give a wrong result: the channel must not be used as it is."""
+
+    channel: str
+    cause: str
+    fix: str
+    stops: bool = True
+
+
+class _Sign(NamedTuple):
+    """More than a `share` of the values is larger than `limit`."""
+
+    limit: float
+    share: float
+    likely: str
+    fix: str
+
+
+_PIXELS = (
+    "pixels, of a frame whose size is unknown",
+    "Give its source `gaze.size = [width, height]` in study.toml.",
+)
+_FULL_LOCK = "an angle", "Give the channel its `full_lock`, in the same unit, in study.toml."
+_UNIT = 'If so, give the channel `unit = "{}"` in study.toml.'
+_PEDAL = "per cent or a pressure", 'Give the channel `unit = "%"` or a `scale` in study.toml.'
+_SIGNS = {
+    "eda": _Sign(150.0, 0.5, "kΩ, not µS", _UNIT.format("kohm")),
+    "hr": _Sign(250.0, 0.5, "beat intervals in ms", "If so, map it as `ibi` in ms in study.toml."),
+    "ibi": _Sign(20.0, 0.5, "ms, not s", _UNIT.format("ms")),
+    "vx": _Sign(70.0, 0.05, "km/h, not m/s", _UNIT.format("km/h")),
+    "yaw_rate": _Sign(10.0, 0.02, "deg/s, not rad/s", _UNIT.format("deg/s")),
+    "steering": _Sign(1.5, 0.02, *_FULL_LOCK),
+    "gaze_x": _Sign(4.0, 0.5, *_PIXELS),
+    "gaze_y": _Sign(4.0, 0.5, *_PIXELS),
+    "brake": _Sign(1.5, 0.01, *_PEDAL),
+    "throttle": _Sign(1.5, 0.01, *_PEDAL),
+}
+_ON_OFF = ("automation", "request", "aggressive", "proactive")
+_CODES = (999.0, 9999.0, 99999.0, 65535.0, 32768.0)
+_MISSING = "If so, give it `missing = -1` in study.toml; if not, `missing = []`."
+
+
+def unit_doubts(channel: str, spec: ChannelMap, unit: str) -> list[Doubt]:
+    """A unit that cannot be converted. `unit` is the source's own, which the map overrides."""
+    unit = unit if spec.unit is None else spec.unit
+    if spec.full_lock or (spec.scale is not None and not spec.unit) or is_known(channel, unit):
+        return []
+    fix = f"Give the channel a `scale`, or one of these as `unit`: {', '.join(UNITS[channel])}."
+    fix = _SIGNS[channel].fix if channel in ("steering", "gaze_x", "gaze_y") else fix
+    return [Doubt(channel, f"{channel} is in {unit!r}, not {CHANNELS[channel].unit}", fix)]
+
+
+def missing_code_doubts(channel: str, raw: Floats) -> list[Doubt]:
+    """A real signal does not jump to exactly −1 from far away. Full steering lock can."""
+    count = np.count_nonzero(raw == -1)
+    if count < 2 or channel not in CHANNELS or channel in ("steering", "ecg", "ppg", "x", "y"):
+        return []
+    if np.count_nonzero((raw > -1.5) & (raw < -0.5)) > count:
+        return []
+    cause = f"{channel} is exactly −1 in {count} samples, which likely stands for missing"
+    if CHANNELS[channel].low > -1 and channel not in INPUTS:
+        return [Doubt(channel, cause, "They are left out.", stops=False)]
+    return [Doubt(channel, cause, _MISSING)]
+
+
+def value_doubts(channel: str, series: Series, stated: bool = False) -> list[Doubt]:
+    """Converted samples that suggest another unit or coding.
+
+    Where the unit is `stated`, odd values are the sensor's doing and stop nothing.
+
+    >>> value_doubts("steering", Series(np.arange(3.0), np.array([10.0, 40, -90])))[0].cause
+    'steering has values such as 40, so it is likely an angle'
+    """
+    values = series.values
+    if channel in ("ppg", "ecg") and _is_a_rate(series):
+        cause = f"{channel} looks like a heart rate in beats per minute, not a waveform"
+        return [Doubt(channel, cause, "If so, map it as `hr` in study.toml.", not stated)]
+    if channel in _ON_OFF and (odd := _typical(values, values > 1, 0.01)) is not None:
+        cause = f"{channel} has values such as {odd:.4g}, so it is coded otherwise than as 0 and 1"
+        fix = f'Give the channel `values` in study.toml, such as {{ "{odd:g}" = 1, "*" = 0 }}.'
+        return [Doubt(channel, cause, fix)]
+    if channel not in _SIGNS:
+        return []
+    limit, share, likely, fix = _SIGNS[channel]
+    # A pedal's negative values are judged by `pedal_doubts`.
+    size = values if channel in PEDALS else np.abs(values)
+    if (odd := _typical(size, size > limit, share)) is None:
+        return []
+    cause = f"{channel} has values such as {odd:.4g}, so it is likely {likely}"
+    return [Doubt(channel, cause, fix, not stated)]
+
+
+def _typical(values: Floats, odd: Flags, share: float) -> float | None:
+    """The middle one of the `odd` values, if they are more than a share and no missing code."""
+    found = values[odd]
+    found = found[~np.isin(np.abs(found), _CODES)] if len(found) else found
+    if len(found) and len(found) > share * np.count_nonzero(~np.isnan(values)):
+        return float(np.sort(found)[len(found) // 2])
+    return None
+
+
+def _is_a_rate(series: Series) -> bool:
+    """A pulse wave turns twice a beat. A rate in the same range turns far less often."""
+    values = series.values[series.values > 0]
+    if (
+        len(values) < max(10, len(series.values) / 2)
+        or not 25 <= values.min() < values.max() <= 250
+    ):
+        return False
+    steps = np.diff(values)
+    turns = np.count_nonzero(np.diff(np.sign(steps[steps != 0])))
+    seconds = series.time[-1] - series.time[0]
+    return bool(turns < seconds or len(values) < 8 * seconds)
+
+
+def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Doubt]:
+    """A pedal that is negative when pressed, or whose noise at rest crosses its `threshold`.
+
+    The threshold is None for a pedal that is no input, and so makes no takeovers.
+    """
+    values = series.values[np.abs(series.values) < min(_CODES)]
+    values = values[values != -1] if values.max(initial=0) > 0.1 else values
+    if (negative := _typical(values, values < -0.15, 0.01)) is not None:
+        cause = f"{pedal} has negative values such as {negative:.4g}, but a press must be positive"
+        if values.max() > 0.15:
+            fix = "If one axis holds both pedals, give each channel `min = 0` in study.toml."
+        else:
+            fix = "If it is negative when pressed, give the channel `scale = -1` in study.toml."
+        return [Doubt(pedal, cause, fix, threshold is not None)]
+    if threshold is None or len(values) < 20:
+        return []
+    # At rest, noise lies evenly about one level. Presses leave it in one direction, and smoothly.
+    level = float(np.median(values))
+    if not 0 <= level < 0.15:
+        return []
+    noise = level - float(np.quantile(values, 0.1))
+    noise /= 1.28  # the tenth percentile of a normal distribution, in standard deviations
+    jitter = float(np.median(np.abs(np.diff(values)))) / 0.954
+    crossings = np.count_nonzero((values > threshold) & (values < level + 4 * noise))
+    if not 0 < noise < 2 * jitter or crossings < 2:
+        return []
+    cause = (
+        f"{pedal} rests at {level:.2g} ± {noise:.1g}, "
+        f"so its noise crosses the threshold of {threshold:g} and would count as takeovers"
+    )
+    above = np.ceil(100 * (level + 6 * noise)) / 100
+    return [Doubt(pedal, cause, f"Set `{pedal}_threshold = {above:g}` in study.toml.")]
