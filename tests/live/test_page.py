@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import dualtake
-from dualtake.control.labels import takeover_times
+from dualtake.control.timeline import control_of
 from dualtake.live.page.state import PageState
 
 pytest.importorskip("uvicorn")
@@ -61,7 +61,7 @@ def test_the_page_follows_a_ride(start, page, model, drive, rows, expected):
     assert page.inner_text("#state") == "ok"
     assert page.locator("img").count() == 0
     alarms = expected.filter(expected["time"] <= end)["alarm"].sum()
-    takeovers = (takeover_times(drive, model.plan.settings) <= end).sum()
+    takeovers = (control_of(drive, model.plan.settings).takeovers().time <= end).sum()
     assert page.locator("#chart circle.alarm").count() == alarms > 0
     assert page.locator("#chart line.takeover").count() == takeovers > 0
     assert page.locator("#chart line.threshold").count() == 1

@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from threading import Event
 
+from dualtake.control.timeline import has_events
 from dualtake.core.drive import Drive
 from dualtake.core.errors import InputError, missing_extra
 from dualtake.extraction.profile import Profile
@@ -65,11 +66,12 @@ def monitor(
     drive, recorded_on = (None, None) if replay is None else _open_drive(replay, predictor)
     settled: list[tuple[int, Chunk]] = []
     live = Monitor(
-        predictor if drive is None else predictor.given(drive.channels),
+        predictor,
         mobility or recorded_on,
         None if profile is None else Profile.load(Path(profile)),
         tolerance=tolerance,
         keep_repeats=drive is not None,
+        events=None if drive is None else has_events(drive.channels),
         on_samples=(lambda *samples: settled.append(samples)) if ui or record else None,
     )
     session = Session(live, settled, on_message, [on_prediction])

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from dualtake.api.opening import Output, StudySource, opened
-from dualtake.control.windows import window_ends
+from dualtake.control.timeline import has_events
+from dualtake.control.windows import batches, window_ends
 from dualtake.core.arrays import Flags, Floats
 from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError
 from dualtake.dataset.people import PersonByPerson
-from dualtake.extraction.extractor import batches
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
@@ -76,8 +76,8 @@ def _predict_drive(
 ) -> tuple[_Predicted, Habits]:
     settings = predictor.plan.settings
     ends = window_ends(drive.start, drive.end, settings)
-    ride = Ride(predictor.given(drive.channels), drive.start, recording.mobility, past)
-    ride.extractor.push_drive(drive)
+    ride = Ride(predictor, drive.start, recording.mobility, past, has_events(drive.channels))
+    ride.push(drive.channels)
     probability, alarm = np.empty(len(ends)), np.empty(len(ends), dtype=bool)
     for rows in batches(len(ends)):
         probability[rows], alarm[rows], *_ = ride.advance(ends[rows])

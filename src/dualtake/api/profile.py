@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from dualtake.api.opening import Output, StudySource, opened
-from dualtake.control.windows import window_ends
+from dualtake.control.windows import batches, window_ends
 from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.people import PersonByPerson, physiology, pooled_norms
-from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
+from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.signals.stream import signals_from
 from dualtake.support.workers import Workers

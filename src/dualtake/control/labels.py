@@ -1,34 +1,19 @@
-"""When a person intervenes, and the labels that follow from it."""
+"""What follows each window: its label, from the timeline of control."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from dualtake.control.timeline import REST, Control
 from dualtake.control.windows import TOLERANCE, count_until
 from dualtake.core.arrays import Flags, Floats, Ints
-from dualtake.core.drive import Drive, Series
-from dualtake.core.settings import Settings
-
-REST = 1.0  # s without input before a window is eligible, and between two takeovers
-
-
-class Inputs(NamedTuple):
-    """Sorted times of the samples with input, and of all known samples of pedals or automation.
-
-    Where takeovers come as `events`, silence means that there was none.
-    """
-
-    pressed: Floats
-    known: Floats
-    events: bool
 
 
 class Labels(NamedTuple):
     """One entry for each window.
 
-    `label` is NaN unless the window is eligible and has a whole horizon with a known sample.
-    `takeover` is when the input that makes a window positive began, else NaN.
+    `label` is NaN unless the window is eligible and its outcome is known. `takeover` is when the
+    input that makes a window positive began, else NaN.
     """
 
     eligible: Flags
@@ -36,15 +21,15 @@ class Labels(NamedTuple):
     takeover: Floats
 
 
-class Timeline(NamedTuple):
+class LabelledWindows(NamedTuple):
     """Labelled windows of several drives, in order. `drive` numbers the drives."""
 
     drive: Ints
     time: Floats
     label: Floats
 
-    def take(self, rows: Ints) -> "Timeline":
-        return Timeline(self.drive[rows], self.time[rows], self.label[rows])
+    def take(self, rows: Ints) -> "LabelledWindows":
+        return LabelledWindows(self.drive[rows], self.time[rows], self.label[rows])
 
 
 class WindowCounts(NamedTuple):
@@ -59,58 +44,32 @@ class WindowCounts(NamedTuple):
     unknown: int = 0
 
 
-def is_intervening(channel: str, values: Floats, settings: Settings) -> Flags:
-    if channel == "automation":
-        return np.equal(values, 0)
-    if channel == "takeover":
-        return values > 0
-    threshold = settings.brake_threshold if channel == "brake" else settings.throttle_threshold
-    # A pedal stored as float32 that rests on the threshold must not pass it by rounding.
-    return values > max(threshold, float(np.float32(threshold)))
-
-
-def read_inputs(channels: Mapping[str, Series], settings: Settings) -> Inputs:
-    series = {name: channels[name] for name in settings.inputs if name in channels}
-    pressed = [s.time[is_intervening(name, s.values, settings)] for name, s in series.items()]
-    known = [s.time[~np.isnan(s.values)] for name, s in series.items() if name != "takeover"]
-    return Inputs(_merged(pressed), _merged(known), "takeover" in series)
-
-
-def takeover_times(drive: Drive, settings: Settings) -> Floats:
-    """The times at which input starts after a rest. Input at the first sample began earlier."""
-    pressed, known, _ = read_inputs(drive.channels, settings)
-    times = onsets(pressed)
-    return times[times > known[0]] if len(known) else times
-
-
-def onsets(pressed: Floats, before: float = -np.inf) -> Floats:
-    """`before` is the time of the latest input ahead of these."""
-    return pressed[np.diff(pressed, prepend=before) > REST + TOLERANCE]
-
-
 def label_windows(
-    drive: Drive, ends: Floats, settings: Settings, *, any_input: bool = False
+    control: Control, ends: Floats, until: float, horizon: float, *, any_input: bool = False
 ) -> Labels:
-    """With `any_input`, as in the paper, a press already under way counts as well."""
-    inputs = read_inputs(drive.channels, settings)
-    return label_inputs(inputs, ends, drive.end, settings.horizon, any_input=any_input)
+    """Label the windows of a drive that has been recorded up to `until`.
 
-
-def label_inputs(
-    inputs: Inputs, ends: Floats, until: float, horizon: float, *, any_input: bool = False
-) -> Labels:
-    """Label the windows from inputs that have been recorded up to `until`."""
-    pressed, known, events = inputs
-    so_far = count_until(pressed, ends)
-    eligible = any_input | (so_far == count_until(pressed, ends - REST))
-    following = np.append(pressed, np.inf)[so_far]
-    positive = following <= ends + horizon + TOLERANCE
-    if any_input and len(pressed):
-        starts = onsets(pressed)
-        following = starts[starts.searchsorted(following, side="right") - 1]
-    labelled = eligible & (ends + horizon <= until + TOLERANCE)
-    if not events:
-        labelled &= count_until(known, ends + horizon) > count_until(known, ends)
+    With `any_input`, as in the paper, a press already under way counts as well.
+    """
+    found = control.interventions
+    begun = count_until(found.start, ends)
+    following = np.append(found.start, np.inf)[begun]
+    unseen = np.append(found.is_first, False)[begun]
+    eligible = control.eligible(ends)
+    if any_input:
+        onsets = np.append(found.start[(found.rest >= REST - TOLERANCE) | found.is_first], np.inf)
+        under_way = np.append(-np.inf, found.last)[begun] > ends + TOLERANCE
+        under_way |= np.append(-np.inf, found.until)[begun] == np.inf
+        first = onsets[count_until(onsets, np.where(under_way, ends, following)) - 1]
+        first = np.minimum(first, following)
+        following = np.where(under_way | (following <= ends + horizon + TOLERANCE), first, np.inf)
+        eligible = np.ones(len(ends), dtype=bool)
+    closes = ends + horizon
+    positive = following <= closes + TOLERANCE
+    watched = np.full(len(ends), bool(control.inputs))
+    for log in control.inputs.values():
+        watched &= ~log.lost(closes, horizon) & (log.pulses | (log.first <= closes + TOLERANCE))
+    labelled = eligible & (closes <= until + TOLERANCE) & np.where(positive, ~unseen, watched)
     return Labels(
         eligible,
         np.where(labelled, positive, np.nan),
@@ -118,11 +77,13 @@ def label_inputs(
     )
 
 
-def count_windows(drive: Drive, ends: Floats, labels: Labels, settings: Settings) -> WindowCounts:
+def count_windows(
+    control: Control, ends: Floats, labels: Labels, until: float, horizon: float
+) -> WindowCounts:
     unlabelled = labels.eligible & np.isnan(labels.label)
-    too_late = unlabelled & (ends + settings.horizon > drive.end + TOLERANCE)
+    too_late = unlabelled & (ends + horizon > until + TOLERANCE)
     return WindowCounts(
-        takeovers=len(takeover_times(drive, settings)),
+        takeovers=int(control.interventions.is_takeover.sum()),
         windows=len(ends),
         labelled=int(np.sum(~np.isnan(labels.label))),
         positive=int(np.sum(labels.label == 1)),
@@ -130,7 +91,3 @@ def count_windows(drive: Drive, ends: Floats, labels: Labels, settings: Settings
         too_late=int(too_late.sum()),
         unknown=int(np.sum(unlabelled & ~too_late)),
     )
-
-
-def _merged(parts: list[Floats]) -> Floats:
-    return np.sort(np.concatenate([np.empty(0), *parts]), kind="stable")

@@ -1,6 +1,7 @@
 """Where windows end. A window of some length that ends at t covers (t − length, t]."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from dualtake.core.settings import Settings
 
 # Times closer than this are equal: 3 × 0.1 is not 0.3, and Unix times step by 0.2 µs.
 TOLERANCE = 5e-7
+SILENCE = 3.0  # s without a valid sample, after which a sensor counts as failed
+BATCH = 4096  # windows computed at once, which bounds the working memory
 
 
 def first_step(start: float, settings: Settings) -> int:
@@ -36,3 +39,7 @@ def window_ends(start: float, end: float, settings: Settings) -> Floats:
 def count_until(time: Floats, ends: Floats) -> Ints:
     """How many of the sorted times are at or before each end."""
     return time.searchsorted(ends + TOLERANCE, side="right")
+
+
+def batches(count: int) -> Iterator[slice]:
+    return (slice(first, first + BATCH) for first in range(0, count, BATCH))

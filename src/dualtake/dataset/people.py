@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from dualtake.control.timeline import Control
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError
@@ -116,7 +117,7 @@ class PersonByPerson(Generic[Result]):
 
 def physiology(drive: Drive, settings: Settings) -> Levels:
     """The valid samples of each physiological signal."""
-    stream = SignalStream(settings, frozenset(PHYSIOLOGY))
+    stream = SignalStream(settings, frozenset(PHYSIOLOGY), Control(settings, 0.0))
     for channel, series in drive.channels.items():
         stream.push(channel, series)
     stream.advance(np.inf)

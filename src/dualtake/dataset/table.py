@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dualtake.control.labels import Timeline, WindowCounts, count_windows, label_windows
-from dualtake.control.windows import window_ends
+from dualtake.control.labels import LabelledWindows, WindowCounts, count_windows, label_windows
+from dualtake.control.timeline import control_of
+from dualtake.control.windows import batches, window_ends
 from dualtake.core.arrays import Arrays, Flags, Ints, Matrix
 from dualtake.core.drive import Drive, Recording
 from dualtake.dataset.people import PersonByPerson
-from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
+from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.extraction.group import FeatureColumn
 from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.profile import Habits, Profile
@@ -48,10 +49,10 @@ class Windows:
     inputs: tuple[str, ...]  # the channels that the labels came from
 
     @cached_property
-    def timeline(self) -> Timeline:
+    def timeline(self) -> LabelledWindows:
         drive = self.index.select(pl.struct(DRIVE_KEYS).rle_id()).to_series()
         time, label = (np.array(self.index[name], dtype=np.float64) for name in ("time", "label"))
-        return Timeline(np.array(drive, dtype=np.int64), time, label)
+        return LabelledWindows(np.array(drive, dtype=np.int64), time, label)
 
     @cached_property
     def person(self) -> Ints:
@@ -193,8 +194,12 @@ def _extract(
 ) -> Arrays:
     settings = plan.settings
     ends = window_ends(drive.start, drive.end, settings)
-    labels = label_windows(drive, ends, settings, any_input=as_published)
-    tally = (drive.end - drive.start, *count_windows(drive, ends, labels, settings))
+    control = control_of(drive, settings)
+    labels = label_windows(control, ends, drive.end, settings.horizon, any_input=as_published)
+    tally = (
+        drive.end - drive.start,
+        *count_windows(control, ends, labels, drive.end, settings.horizon),
+    )
     if as_published:
         plan = replace(plan, settings=settings.model_copy(update={"max_gap": 0.0}))
         drive = _filled(drive, settings.max_gap)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from dualtake.control.windows import batches
 from dualtake.core.arrays import Arrays, Flags, Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
 from dualtake.evaluation.protocol import Protocol, Run
-from dualtake.extraction.extractor import batches
 from dualtake.extraction.group import FeatureColumn
 from dualtake.prediction.alarms import alarms_at
 from dualtake.prediction.predictor import Predictor, Roles

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.control.labels import REST
+from dualtake.control.timeline import REST, Control
+from dualtake.control.windows import SILENCE
 from dualtake.core.arrays import Flags, Floats, Matrix
 from dualtake.core.drive import Drive
 from dualtake.core.errors import InputError, suggest
@@ -25,8 +26,6 @@ from dualtake.extraction.series import series_groups
 from dualtake.extraction.statistics import any_valid
 from dualtake.signals.stream import LEVELS, SignalStream
 
-SILENCE = 3.0  # s without a valid sample, after which a sensor counts as failed
-BATCH = 4096  # windows computed at once, which bounds the working memory
 KEY_COLUMNS = ("participant", "mobility", "drive", "time", "label")
 
 
@@ -89,7 +88,9 @@ class Extractor:
         sampled = [*levels, *({"gaze_object"} & plan.signals)]
         watched = {"input"} & plan.signals if "events" not in plan.signals else set()
         self.sensors = [*sampled, *watched]
-        self.stream = SignalStream(settings, plan.signals)
+        self.stream = SignalStream(
+            settings, plan.signals, Control(settings, start, events="events" in plan.signals)
+        )
         self.sighted_by = sampled or self.sensors
         self._history = History()
         self._gridded = bool(plan.feature_sets & {"extended", "series"})
@@ -144,6 +145,9 @@ class Extractor:
     def _heard(self, signals: list[str], ends: Floats, length: float) -> Flags:
         heard = np.empty((len(ends), len(signals)), dtype=bool)
         for index, signal in enumerate(signals):
+            if signal == "input":
+                heard[:, index] = self.stream.control.known(ends)
+                continue
             recent = self.stream.recent[signal]
             heard[:, index] = any_valid(recent.time, recent.values, ends, length)
         return heard
@@ -168,7 +172,3 @@ class Extractor:
             yield from (feature.group() for feature in plan.custom)
         if "series" in plan.feature_sets:
             yield from series_groups(plan.settings, levels, profile.norms)
-
-
-def batches(count: int) -> Iterator[slice]:
-    return (slice(first, first + BATCH) for first in range(0, count, BATCH))

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dualtake.control.labels import REST
+from dualtake.control.timeline import REST
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Floats, Ints
 from dualtake.extraction.grid import RATE

@@ -5,12 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from dualtake.control.windows import TOLERANCE, first_step, last_step, step_times
+from dualtake.control.windows import TOLERANCE, batches, first_step, last_step, step_times
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.settings import MAX_SAMPLE_RATE
-from dualtake.extraction.extractor import Extractor, FeaturePlan, batches
-from dualtake.extraction.profile import Habits, Profile
+from dualtake.extraction.profile import Profile
 from dualtake.live.faults import Faults
 from dualtake.live.inbox import Inbox
 from dualtake.live.jump import LONGEST_GAP
@@ -36,6 +35,7 @@ class Setup:
     mobility: str
     tolerance: float
     keep_repeats: bool
+    events: bool | None
     faults: Faults
     on_samples: Callable[[int, Chunk], None] | None
 
@@ -52,7 +52,6 @@ class LiveDrive:
         self._allowance = MAX_SAMPLE_RATE * (self._settings.stride + setup.tolerance + 1)
         # The ride is made at the first window, since an earlier sample can still move the start.
         self._ride: Ride | None = None
-        self._extractors: list[Extractor] = []
         self._early: deque[Chunk] = deque()
         self._step: int | None = None  # of the latest window that has closed
         self._stale_until = -math.inf  # the latest step that was called stale by the wall clock
@@ -111,8 +110,7 @@ class LiveDrive:
         return self._close(self.clock) if self.clock > -math.inf else []
 
     def profile(self) -> Profile:
-        habits = self._extractors[-1].habits() if self._extractors else Habits()
-        return self.past.after([(self._setup.mobility, habits)] if habits.seconds else [])
+        return self._ride.profile() if self._ride else self.past
 
     def _queue(self, block: Block) -> None:
         for name, times, values in block.columns:
@@ -159,24 +157,17 @@ class LiveDrive:
         if chunk and self._setup.on_samples:
             self._setup.on_samples(self.number, chunk)
         if self._ride:
-            self._feed(chunk)
+            self._ride.push(chunk)
         elif chunk:
             self._early.append(chunk)
 
-    def _feed(self, chunk: Chunk) -> None:
-        for extractor in self._extractors:
-            for channel, series in chunk.items():
-                extractor.stream.push(channel, series)
-
     def _predict(self, ends: Floats) -> Iterator[Prediction]:
-        ride = self._ride or self._begin()
-        steps = ride.advance(ends)
-        for extractor in self._extractors[1:]:
-            extractor.advance(ends)
-        columns = (ends, steps.probability, steps.alarm, steps.eligible, steps.silent)
-        rows = zip(*(column.tolist() for column in columns), steps.features, strict=True)
-        for time, probability, alarm, eligible, silent, features in rows:
-            missing = tuple(s for s, off in zip(ride.extractor.sensors, silent, strict=True) if off)
+        steps = (self._ride or self._begin()).advance(ends)
+        columns = (ends, steps.probability, steps.alarm, steps.eligible)
+        rows = zip(
+            *(column.tolist() for column in columns), steps.missing, steps.features, strict=True
+        )
+        for time, probability, alarm, eligible, missing, features in rows:
             if math.isnan(probability):
                 state: State = "stale" if eligible else "intervening"
                 yield Prediction(time, state, missing=missing, drive=self.number)
@@ -185,13 +176,8 @@ class LiveDrive:
                 yield Prediction(time, state, probability, alarm, missing, self.number, features)
 
     def _begin(self) -> Ride:
-        plan = self._setup.predictor.plan
-        self._ride = Ride(self._setup.predictor, self.start, self._setup.mobility, self.past)
-        self._extractors = [self._ride.extractor]
-        if "extended" not in plan.feature_sets:
-            self._extractors.append(
-                Extractor(FeaturePlan.of_habits(plan.settings, plan.signals), self.start)
-            )
+        setup = self._setup
+        self._ride = Ride(setup.predictor, self.start, setup.mobility, self.past, setup.events)
         while self._early:
-            self._feed(self._early.popleft())
+            self._ride.push(self._early.popleft())
         return self._ride

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import InputError
 from dualtake.extraction.profile import Profile
@@ -40,19 +38,20 @@ class Monitor:
         *,
         tolerance: float = DEFAULT_TOLERANCE,
         keep_repeats: bool = False,
+        events: bool | None = None,
         on_samples: Callable[[int, Chunk], None] | None = None,
     ) -> None:
         if not 0 <= tolerance <= LONGEST_TOLERANCE:
             fix = f"Choose 0 to {LONGEST_TOLERANCE:g} seconds."
             raise InputError("tolerance", f"{tolerance} is out of range", fix)
         self.predictor = as_predictor(model)
-        self.mobility = mobility or _intended_mobility(self.predictor)
+        self.mobility = self.predictor.spelled(mobility or _intended_mobility(self.predictor))
         self.tolerance = tolerance
-        self.threshold = self.predictor.tuning(self.mobility).threshold
+        self.threshold = self.predictor.threshold(self.mobility)
         self.channels = frozenset((*CHANNELS, *self.predictor.plan.settings.extra_channels))
         self.faults: Faults = Counter()
         self._setup = Setup(
-            self.predictor, self.mobility, tolerance, keep_repeats, self.faults, on_samples
+            self.predictor, self.mobility, tolerance, keep_repeats, events, self.faults, on_samples
         )
         self._drive = LiveDrive(self._setup, profile or Profile(), 1)
         self._jump: Jump | None = None
@@ -123,14 +122,9 @@ class Monitor:
 
         It changes no state, so another thread may call it.
         """
-        modalities = self.predictor.modalities
         if prediction.features is None:
             return {}
-        hidden = np.array([np.zeros(len(prediction.features), bool), *modalities.values()])
-        rows = np.where(hidden, np.float32(np.nan), prediction.features)
-        logits = self.predictor.logits(rows, self.mobility)
-        effects = self.predictor.tuning(self.mobility).calibration.slope * (logits[0] - logits[1:])
-        return dict(zip(modalities, effects.tolist(), strict=True))
+        return self.predictor.explain(prediction.features, self.mobility)
 
     def _follow(self, jump: Jump, kind: str) -> list[Prediction]:
         self._jump = None

@@ -4,7 +4,6 @@ import numpy as np
 
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import Series
-from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.extraction.profile import Profile
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
@@ -18,10 +17,8 @@ def warm_up(predictor: Predictor, mobility: str, profile: Profile) -> None:
     plan = predictor.plan
     ends = np.array([plan.settings.window])
     ride = Ride(predictor, 0.0, mobility, profile)
-    for channel in CHANNELS.keys() - WAVEFORMS:
-        ride.extractor.stream.push(channel, _LOST)
+    ride.push(dict.fromkeys(CHANNELS.keys() - WAVEFORMS, _LOST))
     ride.advance(ends)
-    Extractor(FeaturePlan.of_habits(plan.settings, plan.signals), 0.0).advance(ends)
 
 
 def warm_up_channel(predictor: Predictor, channel: str) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualtake.control.labels import Timeline
+from dualtake.control.labels import LabelledWindows
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.core.settings import Settings
@@ -28,7 +28,9 @@ def raise_alarms(
     return alarms
 
 
-def alarms_at(timeline: Timeline, probability: Floats, threshold: float, horizon: float) -> Flags:
+def alarms_at(
+    timeline: LabelledWindows, probability: Floats, threshold: float, horizon: float
+) -> Flags:
     return raise_alarms(timeline.drive, timeline.time, probability, threshold, horizon, -np.inf)
 
 
@@ -43,7 +45,7 @@ def candidate_thresholds(probability: Floats, count: int = CANDIDATES) -> Floats
     return np.unique(np.quantile(probability, 1 - passing, method="lower"))[::-1]
 
 
-def budget_threshold(timeline: Timeline, probability: Floats, settings: Settings) -> float:
+def budget_threshold(timeline: LabelledWindows, probability: Floats, settings: Settings) -> float:
     """The lowest threshold that keeps the budget, as do all above it."""
     best = 1.0
     for threshold in candidate_thresholds(probability).tolist():

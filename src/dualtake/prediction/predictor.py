@@ -1,7 +1,6 @@
 """Everything that a prediction needs: settings, features, model, calibration and threshold."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -74,11 +73,21 @@ class Predictor:
         alike = (name for name in known if name.casefold() == mobility.casefold())
         return mobility if mobility in known else next(alike, mobility)
 
-    def given(self, channels: Collection[str]) -> "Predictor":
-        """Without a `takeover` channel, silence does not mean that there was no takeover."""
-        if "takeover" in channels or "events" not in self.plan.signals:
-            return self
-        return replace(self, plan=self.plan.having(self.plan.signals - {"events"}))
+    @cached_property
+    def sensors(self) -> list[str]:
+        """The signals that the model uses and that can fall silent."""
+        return Extractor(self.plan, 0.0).sensors
+
+    def threshold(self, mobility: str) -> float:
+        """The probability above which a new person's first alarm is raised."""
+        return self.tuning(mobility).threshold
+
+    def explain(self, features: Matrix, mobility: str) -> dict[str, float]:
+        """By how much each modality raises one window's log-odds, against doing without it."""
+        hidden = np.array([np.zeros(len(features), bool), *self.modalities.values()])
+        logits = self.logits(np.where(hidden, np.float32(np.nan), features), mobility)
+        effects = self.tuning(mobility).calibration.slope * (logits[0] - logits[1:])
+        return dict(zip(self.modalities, effects.tolist(), strict=True))
 
     def tuning(self, mobility: str) -> OperatingPoint:
         return self.tunings.get(self.spelled(mobility), self.default_tuning)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.control.labels import WindowCounts, count_windows, label_windows, takeover_times
+from dualtake.control.labels import WindowCounts, count_windows, label_windows
+from dualtake.control.timeline import control_of
 from dualtake.control.windows import window_ends
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import Problem, Recording
@@ -140,11 +141,13 @@ def _assess_drive(settings: Settings, recording: Recording) -> DriveQuality:
         lanes[name] = lane(name, series, stretches, span)
         problems += [Problem(place, name, *each) for each in complaints(quality, series)]
 
-    counts, takeovers, duration = WindowCounts(), takeover_times(drive, settings), span[1] - span[0]
+    control = control_of(drive, settings)
+    counts, takeovers, duration = WindowCounts(), control.takeovers().time, span[1] - span[0]
     # A stray timestamp, which the reader has reported, must not ask for a billion windows.
     if sampled and not recording.baseline and duration <= MAX_DRIVE_SECONDS:
         ends = window_ends(*span, settings)
-        counts = count_windows(drive, ends, label_windows(drive, ends, settings), settings)
+        labels = label_windows(control, ends, span[1], settings.horizon)
+        counts = count_windows(control, ends, labels, span[1], settings.horizon)
         if drive.channels.keys() & set(settings.inputs):
             problems += _window_problems(place, counts, settings)
     steps = np.unique(step_of(takeovers, span)).tolist()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dualtake.control.labels import Inputs, read_inputs
+from dualtake.control.timeline import Control, is_intervening
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.channels import CONDITIONS
 from dualtake.core.drive import Series
@@ -43,7 +43,8 @@ class SignalStream:
     signals above there are `scr`, `gaze_region` and `pressed`.
     """
 
-    def __init__(self, settings: Settings, signals: frozenset[str]) -> None:
+    def __init__(self, settings: Settings, signals: frozenset[str], control: Control) -> None:
+        self.control = control
         self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
         self.fresh: dict[str, Series] = {}
         self._settings, self._signals = settings, signals
@@ -52,7 +53,12 @@ class SignalStream:
         self._holders = {name: GapHolder(name, settings.max_gap) for name in held}
         self._responses = ResponseDetector(settings.scr_threshold)
         self._heart = Heart()
-        self._wanted = {*settings.inputs, *signals, *(RATE_SOURCES if "hr" in signals else ())}
+        self._wanted = {
+            "request",
+            *settings.inputs,
+            *signals,
+            *(RATE_SOURCES if "hr" in signals else ()),
+        }
 
     def push(self, channel: str, series: Series) -> None:
         """Samples of a channel come in the order of their times."""
@@ -80,10 +86,6 @@ class SignalStream:
                 self._add(name, Series(raw[name].time[known], raw[name].values[known]))
         self._derive(raw)
 
-    def inputs(self) -> Inputs:
-        events = "events" in self._signals
-        return Inputs(self.recent["pressed"].time, self.recent["input"].time, events)
-
     def forget_before(self, moment: float) -> None:
         for buffer in self.recent.values():
             buffer.forget_before(moment)
@@ -98,9 +100,11 @@ class SignalStream:
             x, y = raw["gaze_x"], self.recent["gaze_y"]
             regions = region_indices(x.time, x.values, y.time, y.values)
             self._add("gaze_region", Series(x.time, regions))
-        pressed, known, _ = read_inputs(raw, self._settings)
+        self.control.push(raw)
+        inputs = [(raw[n], n) for n in self._settings.inputs if n in raw]
+        times = [s.time[is_intervening(n, s.values, self._settings) == 1] for s, n in inputs]
+        pressed = np.sort(np.concatenate([EMPTY.time, *times]))
         self._add("pressed", Series(pressed, pressed))
-        self._add("input", Series(known, known))
 
     def _add(self, name: str, series: Series) -> None:
         self.fresh[name] = series

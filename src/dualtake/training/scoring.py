@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from dualtake.control.windows import batches
 from dualtake.core.arrays import Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
-from dualtake.extraction.extractor import batches
 from dualtake.models.adaptation import Adapter
 from dualtake.prediction.predictor import Predictor
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dualtake.control.labels import onsets, read_inputs
+from dualtake.control.timeline import Control
+from dualtake.control.windows import SILENCE
 from dualtake.core.channels import CONDITIONS, describe
 from dualtake.core.drive import Series
-from dualtake.extraction.extractor import SILENCE, Extractor
 from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import Monitor
 from dualtake.live.prediction import Prediction
@@ -55,8 +55,7 @@ class _Trace:
 class PageState:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor, self._settings = monitor, monitor.predictor.plan.settings
-        self._sensors = Extractor(monitor.predictor.plan, 0.0).sensors
-        self._last_input = -math.inf
+        self._sensors = monitor.predictor.sensors
         self._begin(1)
 
     def add_samples(self, drive: int, chunk: Chunk) -> None:
@@ -64,10 +63,8 @@ class PageState:
             self._begin(drive)
         for channel, series in chunk.items():
             self._traces.setdefault(channel, _Trace(channel)).add(series)
-        pressed = read_inputs(chunk, self._settings).pressed
-        if len(pressed):
-            self._takeovers.extend(onsets(pressed, self._last_input).tolist())
-            self._last_input = max(self._last_input, pressed.item(-1))
+        self._control.push(chunk)
+        self._takeovers = self._control.takeovers().time.tolist()
 
     def add_prediction(self, line: Prediction) -> None:
         if line.drive != self._drive:
@@ -96,9 +93,9 @@ class PageState:
         }
 
     def _begin(self, drive: int) -> None:
-        self._drive, self._last_input = drive, -math.inf
+        self._drive, self._control = drive, Control(self._settings, -math.inf)
         self._lines: deque[Prediction] = deque(maxlen=math.ceil(SPAN / self._settings.stride))
-        self._takeovers: deque[float] = deque(maxlen=int(SPAN))
+        self._takeovers: list[float] = []
         self._traces: dict[str, _Trace] = {}
 
     def _health(self, now: float) -> list[dict[str, Any]]:
