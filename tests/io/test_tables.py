@@ -140,7 +140,7 @@ def test_an_empty_row_without_times_is_ambiguous(write, refusal):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.mat", "a format that DualTake does not"), ("a.mp4", "or a video")]
+    ("name", "message"), [("a.h5", "a format that DualTake does not"), ("a.mp4", "or a video")]
 )
 def test_what_is_no_table_is_named(name, message, write, refusal):
     assert message in refusal(write({name: "?"}) / name)

@@ -17,7 +17,7 @@ from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.results import saved_results
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import FeaturePlan
-from dualtake.io.study.config import validate
+from dualtake.io.schema import validate
 from dualtake.prediction.predictor import SPEED
 from dualtake.reporting.prose import findings, warnings
 from dualtake.reporting.report import METRICS, draw_report, write_report

@@ -4,16 +4,13 @@ Each sample is converted by itself, so a file and any chunks of a live stream gi
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dualtake.core.arrays import Flags, Floats
 from dualtake.core.drive import Series
 from dualtake.intake.gaze_directions import direction_in_scene, project
-
-if TYPE_CHECKING:
-    from dualtake.io.schema import Gaze
+from dualtake.intake.maps import Gaze
 
 UNKNOWN_FRAME = (
     "gaze is a direction, and the size and projection of the frame are unknown",
@@ -22,24 +19,24 @@ UNKNOWN_FRAME = (
 )
 
 
-def by_direction(gaze: "Gaze") -> bool:
+def by_direction(gaze: Gaze) -> bool:
     """A device may offer both. Its own position stands until the user states a frame."""
     return bool(gaze.direction and (gaze.fov or gaze.projection == "360" or not gaze.x))
 
 
-def lacks_frame(gaze: "Gaze") -> bool:
+def lacks_frame(gaze: Gaze) -> bool:
     """If so, the place is only good for a look at the signal. `UNKNOWN_FRAME` says why."""
     return by_direction(gaze) and gaze.projection == "flat" and not gaze.fov
 
 
-def position_columns(gaze: "Gaze") -> tuple[Sequence[str], Sequence[str]]:
+def position_columns(gaze: Gaze) -> tuple[Sequence[str], Sequence[str]]:
     """The columns of x and of y, one for each eye. There are none without a position."""
     if by_direction(gaze) or (gaze.areas and not (gaze.x or gaze.size)):
         return (), ()
     return gaze.x or ["gaze_x"], gaze.y or ["gaze_y"]
 
 
-def number_columns(gaze: "Gaze") -> list[str]:
+def number_columns(gaze: Gaze) -> list[str]:
     """The columns that `gaze_channels` needs."""
     x, y = position_columns(gaze)
     pose = gaze.head_angles or gaze.head_quaternion or ()
@@ -48,7 +45,7 @@ def number_columns(gaze: "Gaze") -> list[str]:
 
 
 def gaze_channels(
-    gaze: "Gaze",
+    gaze: Gaze,
     time: Floats,
     columns: Mapping[str, Floats],
     valid: Flags | None = None,
@@ -76,7 +73,7 @@ def gaze_channels(
 
 
 def _position(
-    gaze: "Gaze", columns: Mapping[str, Floats], segments: Floats | None
+    gaze: Gaze, columns: Mapping[str, Floats], segments: Floats | None
 ) -> tuple[Floats, Floats]:
     means = []
     for names in position_columns(gaze):
@@ -97,7 +94,7 @@ def _position(
     return (np.where(np.abs(x) < 2, x % 1, x) if gaze.projection == "360" else x), y
 
 
-def _areas(gaze: "Gaze", time: Floats, columns: Mapping[str, Floats], seen: Flags) -> Series:
+def _areas(gaze: Gaze, time: Floats, columns: Mapping[str, Floats], seen: Flags) -> Series:
     """1 is a hit and 0 a miss; anything else is an area not on show. The first hit counts."""
     names = tuple(dict.fromkeys([*gaze.areas, "other"]))
     codes, shown = np.full(len(time), np.nan), np.zeros(len(time), dtype=bool)

@@ -1,14 +1,11 @@
 """A direction of gaze, turned by the head's pose and projected onto the scene's frame."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dualtake.core.arrays import Floats
-
-if TYPE_CHECKING:
-    from dualtake.io.schema import Gaze
+from dualtake.intake.maps import Gaze
 
 # Directions are worked in (right, up, forward).
 _AXES = {
@@ -19,7 +16,7 @@ _AXES = {
 _VIVE, _UNITY = ("left", "up", "forward"), ("right", "up", "forward")
 
 
-def direction_in_scene(gaze: "Gaze", columns: Mapping[str, Floats]) -> Floats:
+def direction_in_scene(gaze: Gaze, columns: Mapping[str, Floats]) -> Floats:
     """Unit vectors as rows of right, up and forward."""
 
     def read(names: Sequence[str] | None) -> Floats:
@@ -41,7 +38,7 @@ def direction_in_scene(gaze: "Gaze", columns: Mapping[str, Floats]) -> Floats:
     return np.array([right, up, forward])
 
 
-def project(gaze: "Gaze", direction: Floats) -> tuple[Floats, Floats]:
+def project(gaze: Gaze, direction: Floats) -> tuple[Floats, Floats]:
     """The place in the frame, 0..1 from the top left."""
     right, up, forward = direction
     if gaze.projection == "flat" and gaze.fov:

@@ -1,6 +1,6 @@
 """How study.toml says that a column becomes a channel."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -15,6 +15,8 @@ Item = TypeVar("Item")
 Some = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e9)]
 Factor = Annotated[float, Field(ge=-1e15, le=1e15)]
+Side = Literal["left", "right"]
+Axis = Literal["right", "left", "up", "down", "forward", "back"]
 
 
 class Section(BaseModel):
@@ -55,6 +57,43 @@ class ChannelMap(Section):
     missing: Some[float] | None = None
     values: dict[str, Factor] = {}
     valid: Rules = {}
+
+
+class Gaze(Section):
+    x: Some[str] = ()
+    y: Some[str] = ()
+    size: tuple[Positive, Positive] | None = None
+    origin: Literal["top-left", "bottom-left", "centre"] = "top-left"
+    segment: str | None = None
+    segments: dict[str, tuple[Factor, Factor, Positive, Positive]] = {}
+    direction: tuple[str, str, str] | None = None
+    axes: tuple[Axis, Axis, Axis] = ("right", "up", "forward")
+    head_angles: tuple[str, str, str] | None = None
+    head_turns: tuple[Side, Literal["up", "down"], Side] = ("right", "down", "left")
+    head_quaternion: tuple[str, str, str, str] | None = None
+    head_axes: tuple[Axis, Axis, Axis] | None = None
+    heading: Factor = 0.0
+    projection: Literal["flat", "360"] = "flat"
+    fov: Some[Annotated[float, Field(ge=1, le=360)]] = ()
+    areas: dict[str, Some[str]] = {}
+    missing: Some[float] | None = None
+    valid: Rules = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        pairs = ({"right", "left"}, {"up", "down"}, {"forward", "back"})
+        for key, axes in (("axes", self.axes), ("head_axes", self.head_axes)):
+            if axes and any(pair.isdisjoint(axes) for pair in pairs):
+                raise ValueError(f"needs `{key}` to run sideways, vertically and lengthways")
+        if len(self.fov) not in (0, 2) or (
+            self.projection == "flat" and max((0, *self.fov)) >= 180
+        ):
+            raise ValueError("needs `fov` as [width, height] in degrees, under 180 in a flat frame")
+        if self.head_angles and self.head_quaternion:
+            raise ValueError("has both `head_angles` and `head_quaternion`. Keep one.")
+        if bool(self.segment) != bool(self.segments):
+            raise ValueError("needs `segment` and `segments` together")
+        return self
 
 
 AS_IT_IS = ChannelMap.model_construct()

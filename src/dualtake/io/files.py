@@ -17,9 +17,9 @@ from dualtake.core.settings import FREE_EXPANSION, MAX_EXPANSION, MAX_LINE_BYTES
 
 EXCLUDE = "add it to `exclude` in study.toml"
 _LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX)")
-_DATA = r"csv|tsv|parquet|xls[xm]|jsonl|ndjson|avro|xdf|xdfz|asc|blf|zip|gz"
+_DATA = r"csv|tsv|parquet|xls[xm]|jsonl|ndjson|zip|gz"
 _PICTURES = r"png|jpe?g|bmp|tiff?|mp4|mkv|avi|mov"
-_FOREIGN = r"xls|ods|mat|edf|bdf|acq|mf4|mdf|h5|hdf5|tdms|feather|pkl|bag|7z|rar|tar|tgz|bz2|xz"
+_FOREIGN = r"xls|ods|h5|hdf5|tdms|feather|pkl|bag|7z|rar|tar|tgz|bz2|xz"
 
 
 def is_litter(path: str) -> bool:
@@ -27,7 +27,7 @@ def is_litter(path: str) -> bool:
     return bool(_LITTER.search(path))
 
 
-def has_data_suffix(name: str) -> bool:
+def has_table_suffix(name: str) -> bool:
     """Whether the name promises samples, be it in a format that cannot be read."""
     return bool(re.search(rf"\.({_DATA}|{_FOREIGN})$", name, re.IGNORECASE))
 

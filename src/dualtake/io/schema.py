@@ -1,31 +1,38 @@
 """What study.toml may hold, beside the method's settings."""
 # ruff: noqa: RUF012 - Pydantic copies the defaults
 
+import re
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import polars as pl
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
     Field,
+    PrivateAttr,
+    ValidationError,
     field_validator,
     model_validator,
 )
 
 from dualtake.core.channels import CHANNELS
-from dualtake.core.errors import suggest
+from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import MAX_SAMPLE_RATE, Name, Settings
-from dualtake.intake.maps import ChannelMap, Factor, Positive, Rules, Section, Some
+from dualtake.intake.maps import ChannelMap, Gaze, Rules, Section, Some
+from dualtake.intake.names import simplify
 from dualtake.io.masks.lookup import MaskSource
 from dualtake.io.patterns import compile_pattern
 
 NATIVE = "{participant}/{mobility}/{drive}"
 TAKEOVERS = "takeovers"
-DEVICES = (
-    *("table", "e4", "embraceplus", "shimmer", "tobii", "glasses3"),
-    *("pupil_core", "pupil_cloud", "varjo", "xdf", "can"),
+# Conditions become columns beside these.
+_RESULT_COLUMNS = re.compile(
+    r"participant|mobility|drive|kind|requested|label|probability|alarm|state|fold|time|"
+    r"|(request|takeover|automationoff|brake|throttle|steering|gaze)time"
 )
 
 
@@ -50,49 +57,31 @@ def _encoding(encoding: str) -> str:
     return encoding
 
 
+def is_condition_name(name: str) -> bool:
+    return 0 < len(name) <= 100 and not _RESULT_COLUMNS.fullmatch(simplify(name))
+
+
+def _condition(name: str) -> str:
+    if not is_condition_name(name):
+        raise ValueError(f"cannot be a condition, as results have such a column. Rename {name!r}.")
+    return name
+
+
+def _level(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else _as_text(value)
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float | date | time) else value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+Condition = Annotated[Name, AfterValidator(_condition)]
+Level = Annotated[Name, BeforeValidator(_level)]
 Pattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_pattern)]
 Zone = Annotated[str, Field(min_length=1), AfterValidator(_zone)]
 # Seconds or a date. It is kept as text, because its time zone may be stated further up.
-Moment = Annotated[
-    str, BeforeValidator(lambda v: str(v) if isinstance(v, int | float | date | time) else v)
-]
-Side = Literal["left", "right"]
-Axis = Literal["right", "left", "up", "down", "forward", "back"]
-
-
-class Gaze(Section):
-    x: Some[str] = ()
-    y: Some[str] = ()
-    size: tuple[Positive, Positive] | None = None
-    origin: Literal["top-left", "bottom-left", "centre"] = "top-left"
-    segment: str | None = None
-    segments: dict[str, tuple[Factor, Factor, Positive, Positive]] = {}
-    direction: tuple[str, str, str] | None = None
-    axes: tuple[Axis, Axis, Axis] = ("right", "up", "forward")
-    head_angles: tuple[str, str, str] | None = None
-    head_turns: tuple[Side, Literal["up", "down"], Side] = ("right", "down", "left")
-    head_quaternion: tuple[str, str, str, str] | None = None
-    heading: Factor = 0.0
-    projection: Literal["flat", "360"] = "flat"
-    fov: Some[Annotated[float, Field(ge=1, le=360)]] = ()
-    areas: dict[str, Some[str]] = {}
-    missing: Some[float] | None = None
-    valid: Rules = {}
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        pairs = ({"right", "left"}, {"up", "down"}, {"forward", "back"})
-        if any(pair.isdisjoint(self.axes) for pair in pairs):
-            raise ValueError("needs `axes` to run sideways, vertically and lengthways, one each")
-        if len(self.fov) not in (0, 2) or (
-            self.projection == "flat" and max((0, *self.fov)) >= 180
-        ):
-            raise ValueError("needs `fov` as [width, height] in degrees, under 180 in a flat frame")
-        if self.head_angles and self.head_quaternion:
-            raise ValueError("has both `head_angles` and `head_quaternion`. Keep one.")
-        if bool(self.segment) != bool(self.segments):
-            raise ValueError("needs `segment` and `segments` together")
-        return self
+Moment = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Source(Section):
@@ -104,6 +93,7 @@ class Source(Section):
     separator: Annotated[str, Field(pattern=r"^[\t -!#-/:-~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    skip: Annotated[int, Field(ge=0, le=100_000)] = 0
     header: tuple[str, ...] = ()
     rows: Rules = {}
 
@@ -148,18 +138,32 @@ class DriveEntry(Section):
     end: Moment | None = None
     offsets: dict[str, Moment] = {}
     ignore: Some[str] = ()
+    conditions: dict[Condition, Level] = {}
+
+    _place: str = PrivateAttr("")
+
+    @property
+    def place(self) -> str:
+        """Where the user wrote it."""
+        return self._place
+
+    def written_at(self, place: str) -> Self:
+        self._place = place
+        return self
 
 
 class StudyFile(Section, Settings):
     layout: Some[Pattern] = (NATIVE,)
     mobility: Name | None = None
     exclude: Some[Pattern] = ()
+    ignore: Some[str] = ()
     timezone: Zone | None = None
     prefer: dict[str, Some[str]] = {}
     sources: dict[str, Source] = {}
     takeovers: Source | None = None
     drives: tuple[DriveEntry, ...] = ()
     drives_file: str | None = None
+    model_conditions: Some[Name] = ()
     masks: MaskSource | None = None
 
     @field_validator("takeovers", mode="before")
@@ -168,19 +172,9 @@ class StudyFile(Section, Settings):
         return {"files": value} if isinstance(value, str | list) else value
 
     @model_validator(mode="after")
-    def _known_names(self) -> Self:
-        channels, sources = self.channels, (*self.sources, *DEVICES)
+    def _consistent(self) -> Self:
         if TAKEOVERS in self.sources or (self.takeovers and not self.takeovers.files):
             raise ValueError("needs takeover times as a table [takeovers] with `files`")
-        for name, source in self.all_sources.items():
-            if not source.files and name not in DEVICES:
-                raise ValueError(f"has a source {name!r} that is no device. Give it `files`.")
-            _known("channel", [*source.channels, *source.ignore], channels)
-            _known("source", [source.sync] if source.sync else [], sources)
-        _known("channel", self.prefer, channels)
-        _known("source", [name for names in self.prefer.values() for name in names], sources)
-        _known("source", [n for e in self.drives for n in e.offsets], (*sources, TAKEOVERS))
-        _known("source", [n for e in self.drives for n in e.ignore], (*sources, "masks"))
         try:
             self.sync_order  # noqa: B018
         except CycleError as error:
@@ -197,17 +191,34 @@ class StudyFile(Section, Settings):
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return (*CHANNELS, *self.extra_channels)
+        return tuple(dict.fromkeys([*CHANNELS, *self.extra_channels]))
+
+    def channels_among(self, names: Iterable[str]) -> tuple[str, ...]:
+        """A name that both a source and a channel have stands for the source."""
+        return tuple(name for name in names if name in self.channels and name not in self.sources)
 
     @property
     def all_sources(self) -> dict[str, Source]:
         return {TAKEOVERS: self.takeovers, **self.sources} if self.takeovers else self.sources
 
 
-def _known(kind: str, names: Any, choices: tuple[str, ...]) -> None:
-    for name in names:
-        if name not in choices:
-            raise ValueError(f"names the unknown {kind} {name!r}. {suggest(name, set(choices))}")
+def validate(model: type[Model], table: Any, place: object) -> Model:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        cause, _, fix = first["msg"].removeprefix("Value error, ").partition(". ")
+        if first["type"] == "extra_forbidden":
+            owner = MaskSource if first["loc"][:-1] == ("masks",) else model
+            cause, fix = "is unknown", suggest(str(first["loc"][-1]), owner.model_fields)
+        elif first["type"] == "string_type":
+            cause, fix = "is not text", "Put it in quotes."
+        raise InputError(
+            f"{place}, key {key}" if key else place,
+            cause[0].lower() + cause[1:].rstrip("."),
+            fix or "See docs/formats.md for the keys.",
+        ) from error
 
 
 PLAIN = Source.model_construct()

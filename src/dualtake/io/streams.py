@@ -27,7 +27,8 @@ class Stream:
     """A `fault` would give a wrong result, so it stops all but `check`. A `problem` would not.
 
     `clock` is "unix", "local" (dates in an unknown zone), "relative", or "own" where it is
-    known to start with the recording. `wraps` marks gaze in a 360° frame.
+    known to start with the recording. `wraps` marks gaze in a 360° frame. `guessed` are the
+    channels whose columns, such as `x`, may mean something else.
     """
 
     place: str
@@ -39,6 +40,7 @@ class Stream:
     source: str = ""
     shared: bool = False
     wraps: bool = False
+    guessed: set[str] = field(default_factory=set)
 
     def fault(self, channel: str | None, cause: str, fix: str) -> None:
         self.faults.append(Problem(self.place, channel, cause, fix))
@@ -49,6 +51,13 @@ class Stream:
     def report(self, doubts: Iterable[Doubt]) -> None:
         for channel, cause, fix, stops in doubts:
             (self.fault if stops else self.note)(channel, cause, fix)
+
+    def drop(self, *channels: str) -> None:
+        """Leave channels out, with all that was wrong with them."""
+        for name in channels:
+            self.channels.pop(name, None)
+        self.faults = [fault for fault in self.faults if fault.channel not in channels]
+        self.problems = [problem for problem in self.problems if problem.channel not in channels]
 
     def move(self, offset: float, drift: float = 0.0, since: float = 0.0) -> None:
         """Change to a clock that is `offset` ahead at `since`, and gains `drift` s a second."""
@@ -63,7 +72,7 @@ class Stream:
         for name, series in self.channels.items():
             part = slice(series.time.searchsorted(start), series.time.searchsorted(end, "right"))
             time, values = series.time[part].copy(), series.values[part].copy()
-            self.channels[name] = Series(time, values, series.names)
+            self.channels[name] = series._replace(time=time, values=values)
 
 
 def span(series: list[Series]) -> tuple[float, float] | None:
@@ -71,6 +80,10 @@ def span(series: list[Series]) -> tuple[float, float] | None:
     if not times:
         return None
     return min(float(t[0]) for t in times), max(float(t[-1]) for t in times)
+
+
+def stopping(fault: Problem) -> Problem:
+    return fault._replace(stops=True)
 
 
 def as_problem(error: InputError) -> Problem:

@@ -1,22 +1,26 @@
 """A drive's files in, a Drive out: read, put on one clock, cut, merged and completed."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from dualtake.core.channels import CONDITIONS
+from dualtake.core.channels import CONDITIONS, PEDALS
 from dualtake.core.drive import KEYS, Drive, Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
+from dualtake.intake.doubts import pedal_doubts
 from dualtake.io.assembly.clocks import check_clocks, describe, synchronise
-from dualtake.io.assembly.merging import merge
+from dualtake.io.assembly.merging import merge, settle_guesses
 from dualtake.io.assembly.readers import Part, read_part
+from dualtake.io.devices import DEVICES
 from dualtake.io.files import EXCLUDE
 from dualtake.io.masks.lookup import gaze_objects
 from dualtake.io.schema import PLAIN, TAKEOVERS, DriveEntry, StudyFile
-from dualtake.io.streams import Stream, as_error, as_problem, span
+from dualtake.io.streams import Stream, as_error, as_problem, span, stopping
 from dualtake.io.study.areas import match_classes
+from dualtake.io.study.frames import about_frame
 from dualtake.io.study.layout import Key
 from dualtake.io.tables.columns import TAKEOVER_STEP
 from dualtake.io.tables.times import read_moment
@@ -26,8 +30,9 @@ from dualtake.io.tables.times import read_moment
 class DriveLoader:
     """All that a worker needs to read one drive.
 
-    If `lenient`, faults become problems, and only a drive without one readable file is an error.
-    `remarks` are problems of the whole study.
+    If `lenient`, faults become problems. A drive without one readable file is then empty, unless
+    it is `alone` in its study. `remarks` are problems of the whole study, and `states` are
+    channels that hold one value throughout.
     """
 
     key: Key
@@ -36,24 +41,47 @@ class DriveLoader:
     config: StudyFile
     root: Path
     lenient: bool = False
+    alone: bool = False
     remarks: tuple[Problem, ...] = ()
+    states: Mapping[str, float] = field(default_factory=dict)
 
     def __call__(self) -> Drive:
-        read = [item for part in self.parts for item in read_part(part, self.config, self.root)]
-        unread = [as_problem(item) for item in read if isinstance(item, InputError)]
-        streams = [s for s in read if isinstance(s, Stream) and s.source not in self.facts.ignore]
+        streams, unread = self._read()
         whole = Stream(self.parts[0].place if len(self.parts) == 1 else "/".join(self.key))
-        if unread and not (self.lenient and any(s.source != TAKEOVERS for s in streams)):
-            raise as_error(whole.place, [*unread, *(f for s in streams for f in s.faults)])
-        self._align(whole, streams)
-        self._cut(whole, streams)
-        whole.channels = merge(streams, self.config.prefer)
-        self._complete(whole, streams)
+        readable = not unread or (self.lenient and any(s.source != TAKEOVERS for s in streams))
+        if readable:
+            self._align(whole, streams)
+            self._cut(whole, streams)
+            whole.channels = merge(streams, self.config.prefer)
+            self._complete(whole, streams)
         faults = [*unread, *(fault for stream in (*streams, whole) for fault in stream.faults)]
-        if faults and not self.lenient:
-            raise as_error(whole.place, faults)
         notes = [problem for stream in (*streams, whole) for problem in stream.problems]
-        return Drive(whole.channels, tuple(dict.fromkeys([*self.remarks, *faults, *notes])))
+        if self.parts[0].path is None:
+            faults, notes = (list(map(about_frame, found)) for found in (faults, notes))
+        if faults and not (self.lenient and (readable or not self.alone)):
+            raise as_error(whole.place, faults)
+        problems = [*self.remarks, *map(stopping, faults), *notes]
+        return Drive(whole.channels, tuple(dict.fromkeys(problems)))
+
+    @property
+    def _ignored(self) -> tuple[str, ...]:
+        return (*self.config.ignore, *self.config.channels_among(self.facts.ignore))
+
+    def _read(self) -> tuple[list[Stream], list[Problem]]:
+        """The streams, and why some files give none."""
+        config, ignored = self.config, self._ignored
+        if ignored:
+            sources = dict.fromkeys(DEVICES, PLAIN) | config.sources
+            for name, source in sources.items():
+                sources[name] = source.model_copy(update={"ignore": (*source.ignore, *ignored)})
+            config = config.model_copy(update={"sources": sources})
+        parts = [part for part in self.parts if part.source not in self.facts.ignore]
+        read = [item for part in parts for item in read_part(part, config, self.root)]
+        streams = [s for s in read if isinstance(s, Stream) and s.source not in self.facts.ignore]
+        for stream in streams:
+            stream.drop(*ignored, *config.sources.get(stream.source, PLAIN).ignore)
+        settle_guesses(streams, (*config.extra_channels, *config.prefer))
+        return streams, [as_problem(item) for item in read if isinstance(item, InputError)]
 
     def _moment(self, key: str, moment: str, source: str = "") -> tuple[float, str]:
         zone = self.config.all_sources.get(source, PLAIN).timezone or self.config.timezone
@@ -118,19 +146,31 @@ class DriveLoader:
                 f"s, more than the {MAX_DRIVE_SECONDS / 3600:.0f} h that a drive may",
                 "Look for a stray timestamp, or state the `time_unit` in study.toml.",
             )
-        for name in CONDITIONS:
-            if (value := getattr(self.facts, name)) is not None:
-                channels[name] = Series(np.array(extent[:1]), np.array([float(value)]))
+        states = {name: value for name, value in self.states.items() if name not in channels}
+        states |= {n: v for n in CONDITIONS if (v := getattr(self.facts, n)) is not None}
+        for name, value in states.items():
+            channels[name] = Series(np.array(extent[:1]), np.array([float(value)]))
         if self.config.takeovers:
             channels.setdefault("takeover", Series(np.empty(0), np.empty(0)))
         if self.config.masks and {"gaze_x", "gaze_y"} <= set(channels) and not self.facts.baseline:
             self._add_objects(whole, streams, extent[0])
+        whole.drop(*self._ignored)
+        self._check_pedals(whole, streams)
         if "gaze_object" in channels:
             match_classes(whole, self.config)
 
+    def _check_pedals(self, whole: Stream, streams: list[Stream]) -> None:
+        """The noise of a pedal at rest matters only where it would make takeovers."""
+        doubted = {fault.channel for stream in streams for fault in stream.faults}
+        for pedal in PEDALS:
+            if pedal in whole.channels and pedal not in doubted:
+                counts = pedal in self.config.inputs
+                threshold = getattr(self.config, f"{pedal}_threshold") if counts else None
+                whole.report(pedal_doubts(pedal, whole.channels[pedal], threshold))
+
     def _add_objects(self, whole: Stream, streams: list[Stream], start: float) -> None:
         masks = self.config.masks
-        if not masks or "masks" in self.facts.ignore:
+        if not masks or "masks" in self.facts.ignore or "gaze_object" in self._ignored:
             return
         paths = {name: getattr(masks, name) for name in ("path", "times", "ego_mask")}
         for key, value in zip(KEYS, self.key, strict=True):

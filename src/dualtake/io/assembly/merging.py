@@ -1,17 +1,37 @@
 """One series for each channel, from several files of one sensor or from rival sensors."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from dualtake.core.channels import CONDITIONS
+from dualtake.core.channels import CONDITIONS, POSITION
 from dualtake.core.drive import Series
+from dualtake.intake.motion import VEHICLE, is_position
 from dualtake.io.files import EXCLUDE
 from dualtake.io.streams import Stream
 
 _PAUSE = 10.0  # s between plain tables that still continue each other
 _SEAM = 1.0  # s by which a device's next file may begin before its last one ends
+
+
+def settle_guesses(streams: Sequence[Stream], listed: Collection[str]) -> None:
+    """Drop each guessed channel that is doubtful, or that another kind of file gives too.
+
+    Those that study.toml has `listed` are no guess.
+    """
+    for stream in sorted(streams, key=lambda s: not VEHICLE.isdisjoint(s.channels)):
+        guessed = stream.guessed.difference(listed).intersection(stream.channels)
+        wrong = {fault.channel for fault in stream.faults} & {*POSITION}
+        if guessed & {"x", "y"} and not is_position(stream.channels, stream.place):
+            wrong |= {"x", "y"}
+        for other in streams if guessed else ():
+            if other.channels.keys() != stream.channels.keys() or other.guessed != stream.guessed:
+                wrong |= other.channels.keys()
+        if dropped := sorted(guessed & wrong):
+            stream.drop(*dropped)
+            cause = f"its {' and '.join(dropped)} may mean something else, and are not read"
+            stream.note(None, cause, "To use one, map it under `channels` in study.toml.")
 
 
 def merge(streams: Sequence[Stream], prefer: Mapping[str, Sequence[str]]) -> dict[str, Series]:
@@ -58,7 +78,7 @@ def _joined(name: str, streams: list[Stream]) -> Series:
             continue
         elif series.time[-1] > end and end - series.time[0] <= _SEAM and stream.clock == "unix":
             later = series.time > end
-            pieces.append(Series(series.time[later], series.values[later], series.names))
+            pieces.append(series._replace(time=series.time[later], values=series.values[later]))
         else:
             stream.fault(
                 name,
@@ -70,10 +90,10 @@ def _joined(name: str, streams: list[Stream]) -> Series:
     if len(pieces) == 1:
         return pieces[0]
     names = tuple(dict.fromkeys(name for piece in pieces for name in piece.names))
-    return Series(
-        np.concatenate([piece.time for piece in pieces]),
-        np.concatenate([renumber(piece, names).values for piece in pieces]),
-        names,
+    return pieces[0]._replace(
+        time=np.concatenate([piece.time for piece in pieces]),
+        values=np.concatenate([renumber(piece, names).values for piece in pieces]),
+        names=names,
     )
 
 
@@ -87,4 +107,5 @@ def renumber(series: Series, names: tuple[str, ...]) -> Series:
     if not series.names:
         return series
     codes = np.array([*map(names.index, series.names), np.nan])
-    return Series(series.time, codes[np.nan_to_num(series.values, nan=-1).astype(int)], names)
+    values = codes[np.nan_to_num(series.values, nan=-1).astype(int)]
+    return series._replace(values=values, names=names)

@@ -9,9 +9,8 @@ from dualtake.intake.names import SAMPLED, split_unit
 from dualtake.io.devices import DEVICES, has_data_suffix, is_companion
 from dualtake.io.devices.device import Declared
 from dualtake.io.files import File, may_be_data
-from dualtake.io.schema import PLAIN, TAKEOVERS, Source, StudyFile
+from dualtake.io.schema import PLAIN, TAKEOVERS, Source, StudyFile, validate
 from dualtake.io.streams import Request, Stream
-from dualtake.io.study.config import validate
 from dualtake.io.tables.cells import Sheet
 from dualtake.io.tables.columns import DEVICE_JITTER, read_stream, read_takeovers
 from dualtake.io.tables.opening import open_table

@@ -15,8 +15,7 @@ from dualtake.io.devices import (
     xdf,
 )
 from dualtake.io.devices.device import Device
-from dualtake.io.files import File
-from dualtake.io.files import has_data_suffix as has_table_suffix
+from dualtake.io.files import File, has_table_suffix
 
 TABLE = Device("table", key_columns={key: key for key in KEYS})
 # A file is the first device's that recognises it.

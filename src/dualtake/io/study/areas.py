@@ -10,11 +10,11 @@ from dualtake.core.settings import Settings
 from dualtake.intake.names import class_key
 from dualtake.io.assembly.merging import renumber
 from dualtake.io.assembly.readers import Part, identify
-from dualtake.io.devices.trackers import tobii_areas
+from dualtake.io.devices import DEVICES
 from dualtake.io.files import File
-from dualtake.io.schema import PLAIN, StudyFile
+from dualtake.io.schema import PLAIN, StudyFile, validate
 from dualtake.io.streams import Stream
-from dualtake.io.study.config import NAME, validate
+from dualtake.io.study.config import NAME
 
 _HEADER_BYTES = 2**14
 _LIST_THEM = f"List them in `gaze_classes` in {NAME}, to tell them apart."
@@ -40,8 +40,8 @@ def _exported_areas(config: StudyFile, parts: Sequence[Part]) -> Iterator[str]:
         # A file that cannot be read is reported when its drive is loaded.
         with suppress(OSError, InputError), path.open("rb") as stream:
             if b"aoi hit [" in stream.read(_HEADER_BYTES).lower():
-                sheet = identify(File(path), config.sources.get(name or "tobii", PLAIN)).sheet
-                yield from tobii_areas(sheet) if sheet else ()
+                device, sheet, _ = identify(File(path), config.sources.get(name or "tobii", PLAIN))
+                yield from DEVICES[device].areas(sheet) if sheet else ()
 
 
 def _spellings(names: Sequence[str]) -> dict[str, str]:

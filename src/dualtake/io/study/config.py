@@ -1,21 +1,20 @@
-"""Reading study.toml, and the table of drives that it may name."""
+"""Reading study.toml."""
 
 import tomllib
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import Settings
-from dualtake.intake.names import simplify
+from dualtake.io.devices import DEVICES
 from dualtake.io.files import File
-from dualtake.io.masks.lookup import MaskSource
-from dualtake.io.schema import PLAIN, DriveEntry, StudyFile
-from dualtake.io.tables.opening import open_table
+from dualtake.io.schema import TAKEOVERS, StudyFile, validate
+from dualtake.io.study.drives_table import read_drives
+from dualtake.io.tables.times import read_moment
 
 NAME = "study.toml"
-Model = TypeVar("Model", bound=BaseModel)
+_CONDITIONS = "model_conditions"
 
 
 def find_config(path: Path) -> Path | None:
@@ -33,47 +32,54 @@ def read_config(path: Path) -> StudyFile:
         ) from error
     if "takeovers" in table:
         table.setdefault("inputs", ["takeover"])
-    if isinstance(name := table.get("drives_file"), str) and isinstance(
-        table.get("drives", []), list
-    ):
-        table["drives"] = [*_drive_rows(File(path.parent / name)), *table.get("drives", [])]
-    return validate(StudyFile, table, path)
+    config = validate(StudyFile, table, path)
+    rows = read_drives(File(path.parent / config.drives_file)) if config.drives_file else []
+    entries = (
+        entry.written_at(f"{path}, entry {number} of the drives")
+        for number, entry in enumerate(config.drives, start=1)
+    )
+    config = config.model_copy(update={"drives": (*rows, *entries)})
+    _check_names(config, path)
+    return config
 
 
 def settings_of(config: StudyFile) -> Settings:
     return Settings(**config.model_dump(include=set(Settings.model_fields), exclude_unset=True))
 
 
-def validate(model: type[Model], table: Any, place: object) -> Model:
-    try:
-        return model.model_validate(table)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        cause, _, fix = first["msg"].removeprefix("Value error, ").partition(". ")
-        if first["type"] == "extra_forbidden":
-            owner = MaskSource if first["loc"][:-1] == ("masks",) else model
-            cause, fix = "is unknown", suggest(str(first["loc"][-1]), owner.model_fields)
-        elif first["type"] == "string_type":
-            cause, fix = "is not text", "Put it in quotes."
-        raise InputError(
-            f"{place}, key {key}" if key else place,
-            cause[0].lower() + cause[1:].rstrip("."),
-            fix or "See docs/formats.md for the keys.",
-        ) from error
+def changed(config: StudyFile, changes: Mapping[str, Any]) -> StudyFile:
+    """With a caller's keywords. None changes nothing, and `extra_channels` add to the study's."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    conditions = validate(StudyFile, {_CONDITIONS: given.pop(_CONDITIONS, ())}, "settings")
+    if more := given.pop("extra_channels", ()):
+        more = validate(Settings, {"extra_channels": more}, "settings").extra_channels
+        given["extra_channels"] = tuple(dict.fromkeys([*config.extra_channels, *more]))
+    own = settings_of(config).model_dump(exclude_unset=True)
+    checked = validate(Settings, own | given, "settings").model_dump(exclude_unset=True)
+    if changes.get(_CONDITIONS) is not None:
+        checked[_CONDITIONS] = conditions.model_conditions
+    return config.model_copy(update=checked)
 
 
-def _drive_rows(file: File) -> list[DriveEntry]:
-    """Each row is an entry of [[drives]]. A column `offsets.e4` is that source's offset."""
-    sheet = open_table(file, PLAIN)
-    table = sheet.read([column for column in dict.fromkeys(sheet.columns) if column])
-    table = table.keep(table.filled())
-    entries: list[dict[str, Any]] = [{"offsets": {}} for _ in range(len(table))]
-    for column in table.frame.columns:
-        key, _, source = column.partition(".")
-        for entry, cell in zip(entries, table.text(column), strict=True):
-            if cell is not None and source:
-                entry["offsets"][source] = cell
-            elif cell is not None:
-                entry[simplify(key)] = cell
-    return [validate(DriveEntry, entry, table.at(row)) for row, entry in enumerate(entries)]
+def _check_names(config: StudyFile, path: Path) -> None:
+    channels, sources = config.channels, (*config.sources, *DEVICES)
+    for name, source in config.all_sources.items():
+        if not source.files and name not in DEVICES:
+            raise InputError(path, f"has a source {name!r} that is no device", "Give it `files`.")
+        _known(path, "channel", [*source.channels, *source.ignore], channels)
+        _known(path, "source", [source.sync] if source.sync else [], sources)
+    _known(path, "channel", [*config.prefer, *config.ignore], channels)
+    _known(path, "source", [name for names in config.prefer.values() for name in names], sources)
+    for entry in config.drives:
+        if entry.offsets or entry.ignore:
+            _known(entry.place, "source", entry.offsets, (*sources, TAKEOVERS))
+            _known(entry.place, "source or channel", entry.ignore, (*sources, *channels, "masks"))
+        for moment in filter(None, (entry.start, entry.end, *entry.offsets.values())):
+            read_moment(entry.place, moment, config.timezone)
+
+
+def _known(place: object, kind: str, names: Iterable[str], choices: Collection[str]) -> None:
+    for name in names:
+        if name not in choices:
+            fix = suggest(name, set(choices))
+            raise InputError(place, f"names the unknown {kind} {name!r}", fix)

@@ -12,23 +12,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dualtake.core.drive import KEYS
 from dualtake.core.errors import InputError
 from dualtake.core.settings import RESULTS_FILE
 from dualtake.io.assembly.readers import Part, holds_samples, identify, is_archive, sensor_columns
-from dualtake.io.devices import is_companion
-from dualtake.io.devices.e4 import is_e4
-from dualtake.io.files import File, has_data_suffix, is_litter, may_be_data, reading
+from dualtake.io.devices import DEVICES, has_data_suffix, is_companion
+from dualtake.io.files import File, is_litter, may_be_data, reading
 from dualtake.io.patterns import match
 from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
 from dualtake.io.tables.cells import Sheet
 
 Fields = dict[str, str]
-# Tobii Pro Lab can put several recordings in one export.
-_KEY_COLUMNS = {
-    "table": {key: key for key in KEYS},
-    "tobii": {"participant": "Participant name", "drive": "Recording name"},
-}
 
 
 class Found(NamedTuple):
@@ -69,12 +62,16 @@ def find_files(root: Path, paths: list[str], config: StudyFile) -> list[Found]:
         file = File(root / path)
         if _is_recording(file, named, claims):
             laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
-            if laid_out and laid_out.get("drive") == file.path.stem and is_e4(file):
+            if laid_out and laid_out.get("drive") == file.path.stem and _is_one_signal(file):
                 laid_out = None  # one signal of an export is no drive
             found += [Found(Part(file.path, name), f or laid_out) for name, _, f in claims]
             if not claims or (laid_out and _takeovers_among_samples(file, claims)):
                 found.append(Found(Part(file.path), laid_out))
     return found
+
+
+def _is_one_signal(file: File) -> bool:
+    return any(device.file_per_signal and device.recognise(file) for device in DEVICES.values())
 
 
 def _auxiliary(config: StudyFile) -> list[str]:
@@ -147,7 +144,7 @@ def split_by_keys(found: Found, config: StudyFile) -> list[Found]:
         return [found]  # it fails again when it is loaded, beside the other unreadable files
     if sheet is None:
         return [found]
-    columns = {k: c for k, name in _KEY_COLUMNS.get(device, {}).items() if (c := sheet.find(name))}
+    columns = {k: c for k, name in DEVICES[device].key_columns.items() if (c := sheet.find(name))}
     columns |= {key: sheet.need(name) for key, name in source.keys.items()}
     if not columns:
         return [found]

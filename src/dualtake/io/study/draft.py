@@ -8,11 +8,10 @@ from pathlib import Path, PurePosixPath
 from dualtake.core.drive import KEYS
 from dualtake.core.errors import InputError
 from dualtake.intake import units
-from dualtake.io.devices.xdf import open_xdf
+from dualtake.io.devices import DEVICES
 from dualtake.io.files import File
 from dualtake.io.patterns import compile_pattern, match
-from dualtake.io.schema import DEVICES, NATIVE, TAKEOVERS
-from dualtake.io.streams import Stream
+from dualtake.io.schema import NATIVE, TAKEOVERS
 from dualtake.io.study.discovery import walk
 from dualtake.io.study.guesses import generalise, guess_direction, literal
 from dualtake.io.study.survey import FACTS, Kind, find_layout, main_kind, survey
@@ -31,7 +30,6 @@ _DRIVES = (
     "# baseline = true",
 )
 _NEED_A_UNIT = ("eda", "ibi", "vx", "yaw_rate")
-_WORST_LAST = ("embraceplus", "e4")
 
 
 def quote(value: object) -> str:
@@ -51,13 +49,13 @@ def draft_study(root: Path) -> str:
     lines += [f"# TODO: {quote(str(error).removeprefix(str(root))[1:])}" for error in unreadable]
     lines += [f"drives_file = {quote(path)}  # CHECK" for path in facts]
     if kinds:
-        lines += _Draft(root, kinds, [p for p in paths if p.lower().endswith(".dbc")]).lines()
+        lines += _Draft(root, kinds, paths).lines()
     return "\n".join([*lines, *_DRIVES, ""])
 
 
 class _Draft:
-    def __init__(self, root: Path, kinds: list[Kind], dbcs: list[str]) -> None:
-        self.root, self.kinds, self.dbcs = root, kinds, dbcs
+    def __init__(self, root: Path, kinds: list[Kind], paths: list[str]) -> None:
+        self.root, self.kinds, self.paths = root, kinds, paths
         main = main_kind(kinds)
         sheet = main.first.sheet
         long = (
@@ -104,7 +102,7 @@ class _Draft:
         yield '# timezone = "Europe/Berlin"  # for dates that state none'
 
     def _preferences(self, names: Sequence[str]) -> Iterator[str]:
-        ranked = sorted(zip(names, self.kinds, strict=True), key=lambda n: n[0] in _WORST_LAST)
+        ranked = sorted(zip(names, self.kinds, strict=True), key=lambda n: n[1].traits.wristband)
         for channel in sorted({channel for kind in self.kinds for channel in kind.channels}):
             rivals = {name: kind.device for name, kind in ranked if channel in kind.channels}
             if len(set(rivals.values())) > 1:
@@ -140,21 +138,14 @@ class _Draft:
                 yield from _own_clock_keys(sheet)
         elif sheet:
             yield from _table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
-        elif device == "can":
-            yield (
-                f"dbc = {quote(self.dbcs[0])}  # CHECK"
-                if self.dbcs
-                else '# dbc = "car.dbc"  # TODO'
-            )
-            yield '# channels.vx = "MESSAGE.SIGNAL"  # TODO: a line for each channel'
-        elif device == "xdf":
-            yield from self._xdf_streams(File(self.root / kind.paths[0]))
+        else:
+            yield from self._hints(kind)
 
-    def _xdf_streams(self, file: File) -> Iterator[str]:
-        yield "# CHECK: labels that are channels are read. For others, give each stream a source."
+    def _hints(self, kind: Kind) -> Iterator[str]:
         try:
-            for name, sheet in open_xdf(file, Stream(str(file))):
-                yield f"# stream = {quote(name)}  # its columns: {quote(sheet.columns[1:20])}"
+            for hint in kind.traits.hints(File(self.root / kind.paths[0]), self.paths):
+                line = f"{hint.key} = {quote(hint.value)}  # {hint.remark}"
+                yield line if hint.active else f"# {line}"
         except InputError as error:
             yield f"# TODO: {quote(error.cause)}"
 

@@ -14,6 +14,7 @@ from dualtake.io.schema import TAKEOVERS, DriveEntry, StudyFile
 from dualtake.io.study.discovery import Fields, Found
 
 Key = tuple[str, str, str]
+UNNAMED = "unnamed"
 
 
 class Layout(NamedTuple):
@@ -42,14 +43,15 @@ def lay_out(found: Sequence[Found], config: StudyFile, place: str) -> Layout:
         if not drives:
             unused.append(_belongs_nowhere(part, fields))
     facts = {key: DriveEntry.model_validate(named[key]) for key in keys}
-    for number, entry in enumerate(config.drives, start=1):
+    for entry in config.drives:
         candidates = people.get(entry.participant, keys)
         drives = [key for key in candidates if all(map(_fits, key, _selector(entry)))]
         for key in drives:
-            facts[key] = _updated(facts[key], entry)
+            facts[key] = _updated(facts[key], entry, config)
         if not drives:
-            cause = f"entry {number} of the drives, {'/'.join(_selector(entry))}, fits no drive"
-            unused.append(Problem(place, None, cause, "Correct its names, or delete it."))
+            cause = f"{'/'.join(_selector(entry))} fits no drive"
+            unused.append(Problem(entry.place, None, cause, "Correct its names, or delete it."))
+    _check_levels(facts.values(), place)
     return Layout(parts, facts, unused)
 
 
@@ -105,11 +107,23 @@ def _check_spelling(keys: Sequence[Key], place: str) -> None:
     seen: dict[object, str] = {}
     for key in keys:
         for kind, name in zip(KEYS, key, strict=True):
-            plain = unicodedata.normalize("NFKC", name).casefold().strip(" .")
-            first = seen.setdefault((kind, key[:2] if kind == "drive" else (), plain), name)
-            if first != name:
-                cause = f"has the {kind} {first!r} and the {kind} {name!r}"
-                raise InputError(place, cause, "Spell them alike, or make them differ by more.")
+            _spelled_once(seen, kind, name, place, key[:2] if kind == "drive" else ())
+
+
+def _check_levels(facts: Iterable[DriveEntry], place: str) -> None:
+    seen: dict[object, str] = {}
+    for name, level in sorted({pair for entry in facts for pair in entry.conditions.items()}):
+        _spelled_once(seen, "condition", name, place)
+        _spelled_once(seen, name, level, place)
+
+
+def _spelled_once(
+    seen: dict[object, str], kind: str, name: str, place: str, within: object = ()
+) -> None:
+    plain = unicodedata.normalize("NFKC", name).casefold().strip(" .")
+    if (first := seen.setdefault((kind, within, plain), name)) != name:
+        cause = f"has the {kind} {first!r} and the {kind} {name!r}"
+        raise InputError(place, cause, "Spell them alike, or make them differ by more.")
 
 
 def _by_person(keys: Iterable[Key]) -> dict[str, list[Key]]:
@@ -139,9 +153,16 @@ def _fits(name: str, selector: str) -> bool:
     return fnmatchcase(name, selector) if _is_wild(selector) else name == selector
 
 
-def _updated(facts: DriveEntry, entry: DriveEntry) -> DriveEntry:
-    stated = entry.model_dump(exclude_unset=True, exclude=set(KEYS))
-    return facts.model_copy(update=stated | {"offsets": facts.offsets | entry.offsets})
+def _updated(facts: DriveEntry, entry: DriveEntry, config: StudyFile) -> DriveEntry:
+    """Offsets, conditions and ignored channels add up. Other keys are replaced."""
+    stated = {name: getattr(entry, name) for name in entry.model_fields_set - {*KEYS}}
+    stated["offsets"] = facts.offsets | entry.offsets
+    stated["conditions"] = facts.conditions | entry.conditions
+    if entry.ignore:
+        channels = config.channels_among(facts.ignore)
+        only_channels = config.channels_among(entry.ignore) == entry.ignore
+        stated["ignore"] = (*(facts.ignore if only_channels else channels), *entry.ignore)
+    return facts.model_copy(update=stated)
 
 
 def _belongs_nowhere(part: Part, fields: Fields) -> Problem:

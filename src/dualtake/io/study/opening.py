@@ -1,8 +1,9 @@
 """A study: its settings and its recordings, found without reading their samples."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,19 @@ from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
 from dualtake.io.assembly.loading import DriveLoader
 from dualtake.io.assembly.readers import Part, holds_samples
-from dualtake.io.files import EXCLUDE, File, has_data_suffix
+from dualtake.io.devices import has_data_suffix
+from dualtake.io.files import EXCLUDE, File
 from dualtake.io.patterns import match
 from dualtake.io.schema import TAKEOVERS, StudyFile
-from dualtake.io.streams import as_error
+from dualtake.io.streams import as_error, stopping
 from dualtake.io.study.areas import with_areas
-from dualtake.io.study.config import NAME, find_config, read_config, settings_of, validate
+from dualtake.io.study.conditions import level_states, with_level_channels
+from dualtake.io.study.config import NAME, changed, find_config, read_config, settings_of
 from dualtake.io.study.discovery import Fields, Found, find_files, split_by_keys, walk
-from dualtake.io.study.layout import lay_out
-from dualtake.io.tables.opening import open_frame
+from dualtake.io.study.frames import lay_out_frame
+from dualtake.io.study.layout import UNNAMED, Layout, lay_out
+from dualtake.io.tables.opening import FRAME
 
-UNNAMED = "unnamed"
 _DEFAULTS = StudyFile.model_construct()
 
 
@@ -43,39 +46,49 @@ def open_study(source: object, /, **changes: Any) -> Study:
     A path inside a study is read with that study's study.toml. `changes` override its
     settings, except that `extra_channels` add to its own, and None changes nothing.
     """
-    if isinstance(source, str | os.PathLike):
-        return _Opening(Path(source), changes, lenient=False).study()
-    config = _changed(_DEFAULTS, changes)
-    found = split_by_keys(Found(Part(None, rows=open_frame(source)), None), config)
-    names = dict.fromkeys(("participant", "mobility", "drive"), UNNAMED)
-    layout = lay_out([Found(part, names | (f or {})) for part, f in found], config, "the table")
-    plans = [
-        DriveLoader(k, tuple(p), layout.facts[k], config, Path()) for k, p in layout.parts.items()
-    ]
-    return _study("the table", config, plans)
+    return _opened(source, changes, lenient=False)
 
 
-def inspect_path(path: str | os.PathLike[str]) -> Study:
+def inspect_study(source: object, /, **changes: Any) -> Study:
     """As `open_study`, but drives hold whatever can be read, and list the rest as problems."""
-    return _Opening(Path(path), {}, lenient=True).study()
+    return _opened(source, changes, lenient=True)
 
 
-def _changed(config: StudyFile, changes: Mapping[str, Any]) -> StudyFile:
-    given = {name: value for name, value in changes.items() if value is not None}
-    checked = validate(Settings, given, "settings").model_dump(exclude_unset=True)
-    if more := checked.pop("extra_channels", ()):
-        names = {"extra_channels": tuple(dict.fromkeys([*config.extra_channels, *more]))}
-        checked |= validate(Settings, names, "settings").model_dump(exclude_unset=True)
-    return config.model_copy(update=checked)
+inspect_path = inspect_study
 
 
-def _study(place: str, config: StudyFile, plans: Sequence[DriveLoader], *others: Path) -> Study:
-    recordings = (
-        Recording(*plan.key, plan, plan.facts.order, bool(plan.facts.baseline), plan.facts.route)
-        for plan in plans
-    )
-    files = frozenset(part.path for plan in plans for part in plan.parts if part.path)
-    return Study(place, settings_of(config), tuple(recordings), files.union(others))
+def _opened(source: object, changes: Mapping[str, Any], lenient: bool) -> Study:
+    if isinstance(source, str | os.PathLike):
+        return _Opening(Path(source), changes, lenient).study()
+    config = changed(_DEFAULTS, changes)
+    layout = lay_out_frame(source, config)
+    return _study(FRAME, layout, config, (), Path(), lenient)
+
+
+def _study(
+    place: str,
+    layout: Layout,
+    config: StudyFile,
+    recorded: Collection[str],
+    root: Path,
+    lenient: bool,
+    remarks: tuple[Problem, ...] = (),
+) -> Study:
+    """`recorded` are the extra channels that study.toml lists, which stand for no condition."""
+    config = with_level_channels(config, [f.conditions for f in layout.facts.values()], place)
+    levels = [name for name in config.extra_channels if name not in recorded]
+    loader = partial(DriveLoader, root=root, lenient=lenient, alone=len(layout.parts) == 1)
+    recordings = []
+    for key, parts in layout.parts.items():
+        facts = layout.facts[key]
+        states = level_states(facts.conditions, levels)
+        load = loader(key, tuple(parts), facts, config, remarks=remarks, states=states)
+        recordings.append(
+            Recording(*key, load, facts.order, bool(facts.baseline), facts.route, facts.conditions)
+        )
+        remarks = ()
+    files = frozenset(part.path for parts in layout.parts.values() for part in parts if part.path)
+    return Study(place, settings_of(config), tuple(recordings), files)
 
 
 class _Opening:
@@ -92,7 +105,8 @@ class _Opening:
         else:
             self.toml = find_config(self.target)
         config = read_config(self.toml) if self.toml else _DEFAULTS
-        self.config = _changed(config, changes)
+        self.config = changed(config, changes)
+        self.recorded = config.extra_channels
         folder = self.target if self.target.is_dir() else self.target.parent
         self.root = self.toml.parent if self.toml else folder
         self.whole = self.target == self.root
@@ -110,25 +124,22 @@ class _Opening:
         config = self.config.model_copy(update={"drives": ()})
         if not any(part.source == TAKEOVERS for part, _ in found):
             config = config.model_copy(update={"takeovers": None})
-        plans: list[DriveLoader] = []
+        asked_for = {}
         for key, parts in layout.parts.items():
-            inside = [part for part in parts if self._inside(part) and part.source != TAKEOVERS]
-            if self.lenient and self.target.is_file() and not all(p.shared for p in inside):
-                parts = inside
-            remarks = () if plans else (*self.faults, *self.remarks)
-            if inside:
-                facts = layout.facts[key]
-                plans.append(
-                    DriveLoader(key, tuple(parts), facts, config, self.root, self.lenient, remarks)
-                )
-        if not plans:
+            if inside := [p for p in parts if self._inside(p) and p.source != TAKEOVERS]:
+                alone = self.lenient and self.target.is_file() and not all(p.shared for p in inside)
+                asked_for[key] = inside if alone else parts
+        if not asked_for:
             raise InputError(
                 self.place,
                 "holds no drive",
                 "Lay them out as <participant>/<mobility>/<drive>.csv, or run `dualtake init`.",
             )
+        layout = layout._replace(parts=asked_for)
+        remarks = (*map(stopping, self.faults), *self.remarks)
+        study = _study(self.place, layout, config, self.recorded, self.root, self.lenient, remarks)
         described_in = filter(None, (self.toml and self.toml.name, self.config.drives_file))
-        return _study(self.place, self.config, plans, *(self.root / name for name in described_in))
+        return replace(study, files=study.files.union(self.root / name for name in described_in))
 
     def _inside(self, part: Part) -> bool:
         return self.whole or (part.path is not None and part.path.is_relative_to(self.target))

@@ -1,7 +1,6 @@
 """The kinds of file that a folder holds, for `init`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,14 +8,15 @@ from dualtake.core.channels import CHANNELS, CONDITIONS, INPUTS
 from dualtake.core.errors import InputError
 from dualtake.intake.names import simplify, split_unit
 from dualtake.io.assembly.readers import Identity, identify, unpack
+from dualtake.io.devices import DEVICES, TABLE
+from dualtake.io.devices.device import Device
 from dualtake.io.files import File
-from dualtake.io.schema import PLAIN, TAKEOVERS, DriveEntry, StudyFile
+from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
 from dualtake.io.study.discovery import find_files
 from dualtake.io.study.guesses import guess_columns, guess_layout
 from dualtake.io.tables.columns import column_map
 
 FACTS = "facts"  # the kind of a table that describes the drives
-_WRISTBANDS = {"e4": ("eda", "ppg", "hr", "ibi"), "embraceplus": ("eda", "ppg", "ibi")}
 
 
 @dataclass
@@ -36,12 +36,16 @@ class Kind:
         return self.first.device
 
     @property
+    def traits(self) -> Device:
+        return DEVICES.get(self.device, TABLE)
+
+    @property
     def channels(self) -> set[str]:
         return {*self.named, *self.guessed} & set(CHANNELS)
 
     def export(self, path: str) -> str:
         """A wristband's files belong together, so their folder stands for them."""
-        loose = self.device in _WRISTBANDS and not path.lower().endswith(".zip")
+        loose = self.traits.wristband and not path.lower().endswith(".zip")
         return (path.rpartition("/")[0] if loose else path) or path
 
 
@@ -52,8 +56,10 @@ def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
         assert part.path
         try:
             files = unpack(File(part.path))
-            identity = identify(files[0] if files else File(part.path))
-            kind = _kind(identity, part.path.name)
+            file = files[0] if files else File(part.path)
+            identity = identify(file)
+            known = None if identity.sheet else kinds.get((identity.device, ()))
+            kind = known or _kind(identity, file)
         except InputError as error:
             unreadable.append(error)
             continue
@@ -64,36 +70,31 @@ def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
     return list(kinds.values()), unreadable
 
 
-def _kind(identity: Identity, name: str) -> Kind:
+def _kind(identity: Identity, file: File) -> Kind:
     device, sheet, declared = identity
     if declared:
         gaze = ("gaze_x", "gaze_y") if "gaze" in declared.source else ()
         return Kind(identity, named=(*declared.source.get("channels", ()), *gaze))
     if sheet is None:
-        return Kind(identity, named=_WRISTBANDS.get(device, ()))
+        return Kind(identity, named=tuple(DEVICES[device].channels(file)))
     named = tuple(column_map(sheet, PLAIN, tuple(CHANNELS)))
     plain = Counter(split_unit(column)[0] for column in sheet.columns)
     guessed = {n: c for n, c in guess_columns(sheet.columns).items() if plain[simplify(n)] != 1}
     kind = Kind(identity, named=named, guessed=guessed)
     timeless = not (sheet.find("time") or "time" in guessed or kind.channels - {*CONDITIONS})
-    if "takeover" in name.lower() and not kind.channels:
+    if "takeover" in file.path.name.lower() and not kind.channels:
         kind.first = identity._replace(device=TAKEOVERS)
-    elif timeless and sheet.find("drive") and _are_facts(sheet.columns):
+    elif timeless and (sheet.find("drive") or sheet.find("participant")):
         return Kind(identity._replace(device=FACTS))
     return kind
-
-
-def _are_facts(columns: Sequence[str]) -> bool:
-    keys = {simplify(column.partition(".")[0]) for column in columns if column}
-    return keys <= DriveEntry.model_fields.keys()
 
 
 def main_kind(kinds: list[Kind]) -> Kind:
     """The kind that a drive is likeliest to have exactly one of: the vehicle's log."""
 
     def rank(kind: Kind) -> tuple[bool, bool, int]:
-        vehicle = kind.device == "can" or not kind.channels.isdisjoint((*INPUTS, "vx"))
-        return vehicle, bool(kind.channels) and kind.device not in _WRISTBANDS, len(kind.paths)
+        vehicle = kind.traits.vehicle or not kind.channels.isdisjoint((*INPUTS, "vx"))
+        return vehicle, bool(kind.channels) and not kind.traits.wristband, len(kind.paths)
 
     return max(kinds, key=rank)
 
@@ -110,7 +111,7 @@ def find_layout(kinds: list[Kind]) -> str | None:
     others = [path for kind in kinds if kind not in alike and kind.channels for path in kind.paths]
     if main.export(paths[0]) != paths[0]:
         return guess_layout([f"{folder}/export" for folder in folders], True)
-    if main.device in _WRISTBANDS and not any(p.lower().endswith(".zip") for p in paths):
+    if main.traits.wristband and not any(p.lower().endswith(".zip") for p in paths):
         return None
     beside = max(folders.values()) == 1 and any(
         path.startswith(f"{folder}/".lstrip("/")) for folder in folders for path in others

@@ -169,6 +169,10 @@ class Sheet:
     def of_frame(cls, place: str, frame: pl.DataFrame, units: tuple[str, ...] = ()) -> "Sheet":
         return cls.of(Table(place, frame, np.arange(1, len(frame) + 1), None, "row"), units)
 
+    def without(self, columns: Sequence[str]) -> "Sheet":
+        """The same table, in which those columns have lost their names."""
+        return replace(self, columns=tuple("" if c in columns else c for c in self.columns))
+
     def find(self, name: str) -> str | None:
         """The column of that name, in whatever case, spacing and unit it is written."""
         found = _matching(self.columns, name)

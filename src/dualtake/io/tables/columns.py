@@ -1,16 +1,18 @@
 """A table and a column map in, channels out. Every tabular device comes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from dualtake.core.arrays import Floats
+from dualtake.core.channels import POSITION
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
 from dualtake.intake.doubts import missing_code_doubts, unit_doubts, value_doubts
 from dualtake.intake.maps import AS_IT_IS, ChannelMap
-from dualtake.intake.names import OUR_COLUMNS, split_unit
+from dualtake.intake.names import OUR_COLUMNS, channel_of, split_unit
 from dualtake.intake.units import convert, is_stated, to_channel
 from dualtake.io.files import EXCLUDE
 from dualtake.io.schema import Source
@@ -31,8 +33,23 @@ def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[st
     gaze = gaze_columns(source.gaze) if source.gaze else []
     taken = {sheet.find(name) for name in (*gaze, *(n for c in mapped.values() for n in c.column))}
     taken.add(None)
-    named = {n: AS_IT_IS for n in channels if n not in mapped and sheet.find(n) not in taken}
+    wanted = tuple(n for n in channels if n not in mapped and n not in source.ignore)
+    named = {n: AS_IT_IS for n in wanted if sheet.find(n) not in taken}
+    for name, column in _synonyms(sheet.columns, tuple(channels)).items():
+        if name in wanted and name not in named and column not in taken:
+            named[name] = source.channels.get(name, AS_IT_IS).model_copy(
+                update={"column": (column,)}
+            )
     return {name: column for name, column in (named | mapped).items() if name not in source.ignore}
+
+
+@lru_cache(maxsize=256)
+def _synonyms(columns: tuple[str, ...], channels: tuple[str, ...]) -> dict[str, str]:
+    """The channels that exactly one column names, in whatever words."""
+    names = [channel_of(column, channels) for column in columns]
+    return {
+        n: column for n, column in zip(names, columns, strict=True) if n and names.count(n) == 1
+    }
 
 
 def read_stream(
@@ -40,7 +57,14 @@ def read_stream(
 ) -> Stream:
     stream = Stream(sheet.place)
     mapped = column_map(sheet, source, channels)
+    stream.guessed = {
+        name
+        for name, spec in mapped.items()
+        if name not in source.channels and (name in POSITION or spec.column)
+    }
     if not (mapped or source.gaze or source.marker):
+        if source.ignore and column_map(sheet, source.model_copy(update={"ignore": ()}), channels):
+            return stream
         shown = ", ".join(repr(column[:40]) for column in sheet.columns[:8])
         stream.fault(
             None,
@@ -62,13 +86,18 @@ def read_stream(
             if name not in (*mapped, *(fault.channel for fault in stream.faults)):
                 stream.report(value_doubts(name, series))
         for name, column in mapped.items():
-            stream.channels[name] = _channel(stream, sheet, table, time, name, column)
+            try:
+                stream.channels[name] = _channel(stream, sheet, table, time, name, column)
+            except InputError as error:
+                if name not in stream.guessed or name not in POSITION:
+                    raise
+                stream.note(None, f"{name} is not read, as {error.cause}")
     if source.marker:
         stream.markers = time[marks(table, sheet.need(source.marker))]
     clock = time_column(sheet, source)
     check_rate(stream, time, not clock or bool(source.time_unit or sheet.unit(clock)))
     if channels and not (source.channels or source.gaze):
-        _note_unread(stream, sheet, table)
+        _note_unread(stream, sheet, [*table.frame.columns, *source.ignore])
     return stream
 
 
@@ -134,8 +163,7 @@ def _channel(
     return series
 
 
-def _note_unread(stream: Stream, sheet: Sheet, table: Table) -> None:
-    read = set(table.frame.columns)
+def _note_unread(stream: Stream, sheet: Sheet, read: Collection[str]) -> None:
     unread = [
         c for c in sheet.columns if c not in read and split_unit(c)[0] not in ("", *OUR_COLUMNS)
     ]

@@ -7,7 +7,7 @@ from dualtake.core.arrays import Flags, Floats
 from dualtake.core.drive import Series
 from dualtake.intake import gaze as geometry
 from dualtake.intake.doubts import missing_code_doubts
-from dualtake.io.schema import Gaze
+from dualtake.intake.maps import Gaze
 from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Sheet, Table
 from dualtake.io.tables.rules import equals, passes

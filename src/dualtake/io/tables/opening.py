@@ -16,6 +16,7 @@ from dualtake.io.schema import Source
 from dualtake.io.tables.cells import Sheet, Table
 from dualtake.io.tables.delimited import SEARCHED_ROWS, find_header, open_delimited
 
+FRAME = "the table"
 _WIDEST_LIST = 64
 
 
@@ -35,11 +36,11 @@ def open_table(file: File, source: Source) -> Sheet:
 
 def open_frame(frame: Any) -> Sheet:
     """A Polars or pandas table."""
-    with reading("the table", "a Polars or pandas table"):
+    with reading(FRAME, "a Polars or pandas table"):
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             frame = frame.reset_index(drop=not any(frame.index.names))
             frame = pl.DataFrame([_from_pandas(str(name), cells) for name, cells in frame.items()])
-        return Sheet.of_frame("the table", frame.lazy().collect())
+        return Sheet.of_frame(FRAME, frame.lazy().collect())
 
 
 def _from_pandas(name: str, cells: Any) -> pl.Series:
