@@ -22,12 +22,13 @@ class Series(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Something that `check` lists, but that does not stop a run."""
+    """Something that `check` lists. One that `stops` is refused by every other command."""
 
     place: str
     channel: str | None
     cause: str
     fix: str = ""
+    stops: bool = False
 
 
 @dataclass(frozen=True)
