@@ -1,5 +1,7 @@
 """Lost and implausible samples."""
 
+from math import ulp
+
 import numpy as np
 
 from dualtake.control.windows import TOLERANCE
@@ -11,6 +13,13 @@ from dualtake.support.kernels import kernel
 _LARGEST = 1e15  # so that squares stay within float32
 
 
+def measured_range(channel: str) -> tuple[float, float]:
+    """The lowest and highest measurement. Skin always conducts, so an exact 0 is a lost contact."""
+    known = describe(channel)
+    low = ulp(0.0) if channel == "eda" else known.low
+    return max(low, -_LARGEST), min(known.high, _LARGEST)
+
+
 class GapHolder:
     """Hold the last value for up to `max_gap` seconds; a longer gap is missing from then on.
 
@@ -19,8 +28,7 @@ class GapHolder:
     """
 
     def __init__(self, channel: str, max_gap: float) -> None:
-        known = describe(channel)
-        self._limits = (max(known.low, -_LARGEST), min(known.high, _LARGEST), max_gap)
+        self._limits = (*measured_range(channel), max_gap)
         self._last = np.array([-np.inf, np.nan])
 
     def push(self, time: Floats, values: Floats) -> Floats:

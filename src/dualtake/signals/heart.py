@@ -8,7 +8,8 @@ import numpy as np
 from dualtake.core.arrays import Floats
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import Series
-from dualtake.signals.beats import BeatDetector
+from dualtake.signals.intervals import IntervalCleaner
+from dualtake.signals.packets import WaveformBeats
 from dualtake.support.kernels import kernel
 
 WAVEFORMS: tuple[Literal["ecg", "ppg"], ...] = ("ecg", "ppg")
@@ -22,7 +23,8 @@ _SHORTEST, _LONGEST = CHANNELS["ibi"].low, CHANNELS["ibi"].high
 
 class Heart:
     def __init__(self) -> None:
-        self._detectors = {kind: BeatDetector(kind) for kind in WAVEFORMS}
+        self._detectors = {kind: WaveformBeats(kind) for kind in WAVEFORMS}
+        self._intervals = IntervalCleaner()
         self._last_beats = {source: np.array([-np.inf, np.nan]) for source in BEAT_SOURCES}
         self._rates = _Preference(RATE_SOURCES)
         self._changes = _Preference(BEAT_SOURCES)
@@ -32,7 +34,6 @@ class Heart:
         rates = {"hr": fresh["hr"]} if "hr" in fresh else {}
         changes = {}
         for source, (known_at, beat_time, interval) in self._beats(fresh).items():
-            # In a table shared with faster channels, most rows of `ibi` are empty.
             real = (interval >= _SHORTEST) & (interval <= _LONGEST)
             time, interval = known_at[real], interval[real]
             rates[source] = Series(time, 60 / interval)
@@ -44,7 +45,7 @@ class Heart:
     def _beats(self, fresh: Mapping[str, Series]) -> dict[str, tuple[Floats, Floats, Floats]]:
         beats: dict[str, tuple[Floats, Floats, Floats]] = {}
         if "ibi" in fresh:
-            time, interval, _ = fresh["ibi"]
+            time, interval = self._intervals.push(fresh["ibi"].time, fresh["ibi"].values)
             beats["ibi"] = (time, _beat_times(time, interval), interval)
         for kind in WAVEFORMS:
             if kind in fresh:
