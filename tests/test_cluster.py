@@ -10,6 +10,7 @@ import distributed
 import pytest
 
 import dualtake
+from dualtake.support.workers import Workers
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -52,3 +53,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
         predictions = remote.result().predictions
     assert not (tmp_path / "local").exists()
     assert predictions.equals(dualtake.evaluate(study, **CHOICES).predictions)
+
+
+def test_a_task_that_kills_its_workers_is_an_input_error(monkeypatch):
+    def killed(self, timeout=None):
+        raise distributed.KilledWorker("task", None, 3)
+
+    local = {
+        "processes": False,
+        "n_workers": 1,
+        "dashboard_address": "127.0.0.1:0",
+        "host": "127.0.0.1",
+    }
+    with distributed.LocalCluster(protocol="tcp", **local) as cluster:
+        monkeypatch.setattr(distributed.Future, "result", killed)
+        with pytest.raises(dualtake.InputError, match="lack of memory"):
+            Workers(scheduler=cluster.scheduler_address).map("", abs, [1])

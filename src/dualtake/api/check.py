@@ -5,6 +5,7 @@ from pathlib import Path
 from dualtake.core.errors import InputError
 from dualtake.io.study.opening import inspect_path
 from dualtake.quality.assessment import Quality, assess
+from dualtake.support.output_kinds import CHECK_PAGE, check_output
 from dualtake.support.outputs import write_bytes
 from dualtake.support.workers import Workers
 
@@ -22,6 +23,8 @@ def check(
     """
     if html is not None and Path(html).suffix.lower() not in (".html", ".htm"):
         raise InputError(html, "is no name for a page", "End the name in .html.")
+    if html is not None:
+        check_output(Path(html), CHECK_PAGE)
     quality = assess(inspect_path(Path(path)), Workers(jobs, progress=progress))
     if html is not None:
         from dualtake.reporting.check_page import check_page

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from dualtake.api.opening import Mobilities, Output, StudySource, opened, protect
+from dualtake.api.opening import Mobilities, Output, StudySource, opened
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
 from dualtake.dataset.table import build_windows
@@ -20,7 +20,8 @@ from dualtake.extraction.extractor import FeaturePlan
 from dualtake.io.schema import validate
 from dualtake.prediction.predictor import SPEED
 from dualtake.reporting.prose import findings, warnings
-from dualtake.reporting.report import METRICS, draw_report, write_report
+from dualtake.reporting.report import draw_report, write_report
+from dualtake.support.output_kinds import check_evaluation_folder
 from dualtake.support.outputs import write_table
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import (
@@ -83,8 +84,7 @@ def evaluate(
     recipes = _recipes(models, estimators or {}, bool(roles.sources))
     sweep = list(_swept(found.settings, window=windows, horizon=horizons))
     if output is not None:
-        for name in (METRICS, PREDICTIONS):
-            protect(found, Path(output) / name)
+        check_evaluation_folder(Path(output))
     feature_sets = EXTENDED.union(*(recipe.feature_sets for recipe in recipes))
 
     def protocol_for(chosen: Settings) -> Protocol:
@@ -122,6 +122,7 @@ def report(folder: str | PathLike[str]) -> Path:
     """Draw the page and its figures again from an evaluation's saved results."""
     with saved_results(Path(folder)) as results:
         files = draw_report(results)
+    check_evaluation_folder(Path(folder))
     return write_report(files, Path(folder))
 
 

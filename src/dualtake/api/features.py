@@ -12,6 +12,7 @@ from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.table import build_windows
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import KEY_COLUMNS, FeaturePlan
+from dualtake.support.output_kinds import FEATURES
 from dualtake.support.outputs import check_table_path, write_table
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED, PAPER, SERIES
@@ -44,7 +45,7 @@ def features(
         raise InputError("feature set", f"{feature_set!r} is unknown", suggest(feature_set, SETS))
     if output is not None:
         check_table_path(Path(output))
-    found = opened(study, settings, output)
+    found = opened(study, settings, output, FEATURES)
     sets = SETS[feature_set] | (EXTENDED if custom else frozenset())
     windows = build_windows(
         found,

@@ -7,7 +7,7 @@ from typing import Any
 
 from dualtake.core.errors import InputError
 from dualtake.io.study.opening import Study, open_study
-from dualtake.support.outputs import check_folder
+from dualtake.support.output_kinds import OutputKind, check_output
 
 # A folder, a file, or a long table as a Polars or pandas frame.
 StudySource = str | PathLike[str] | Any
@@ -15,17 +15,17 @@ Mobilities = str | Sequence[str] | None
 Output = str | PathLike[str] | None
 
 
-def opened(source: StudySource, changes: Mapping[str, Any], output: Output = None) -> Study:
+def opened(
+    source: StudySource,
+    changes: Mapping[str, Any],
+    output: Output = None,
+    kind: OutputKind | None = None,
+) -> Study:
+    """With an `output` of some `kind`, refuse it now if it would replace anything else."""
     study = open_study(source, **changes)
-    if output is not None:
-        protect(study, Path(output))
+    if output is not None and kind is not None:
+        path = Path(output)
+        if path.is_file() and any(path.samefile(own) for own in study.files if own.exists()):
+            raise InputError(path, "is one of the study's own files", "Name another output.")
+        check_output(path, kind)
     return study
-
-
-def protect(study: Study, output: Path) -> None:
-    """Refuse an output before the work, where it could not be written or would replace data."""
-    check_folder(output.parent)
-    if output.is_dir():
-        raise InputError(output, "is a folder", "Name a file.")
-    if output.is_file() and any(output.samefile(path) for path in study.files if path.exists()):
-        raise InputError(output, "is one of the study's own files", "Name another output.")

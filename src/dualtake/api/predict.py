@@ -21,6 +21,7 @@ from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
 from dualtake.signals.stream import signals_from
+from dualtake.support.output_kinds import PREDICTIONS
 from dualtake.support.outputs import check_table_path, write_table
 from dualtake.support.workers import Workers
 
@@ -49,7 +50,7 @@ def predict(
     settings = predictor.plan.settings
     if output is not None:
         check_table_path(Path(output))
-    found = opened(study, settings.model_dump(), output)
+    found = opened(study, settings.model_dump(), output, PREDICTIONS)
     roles = predictor.roles
     sources = tuple(m for m in found.mobilities if predictor.spelled(m) in roles.sources)
     for name in found.mobilities:

@@ -11,6 +11,7 @@ from dualtake.dataset.people import PersonByPerson, physiology, pooled_norms
 from dualtake.extraction.extractor import Extractor, FeaturePlan
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.signals.stream import signals_from
+from dualtake.support.output_kinds import PROFILE
 from dualtake.support.workers import Workers
 from dualtake.training.roles import known_mobility
 
@@ -19,7 +20,7 @@ def profile(
     study: StudySource, participant: str, output: Output = None, *, mobility: str | None = None
 ) -> Profile:
     """The person's resting norms, and their habits over all their drives or one mobility's."""
-    found = opened(study, {}, output)
+    found = opened(study, {}, output, PROFILE)
     settings = found.settings
     theirs = [r for r in found.recordings if r.participant == participant]
     if not theirs:

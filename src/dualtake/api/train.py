@@ -12,6 +12,7 @@ from dualtake.extraction.custom import Feature
 from dualtake.extraction.extractor import FeaturePlan
 from dualtake.prediction.model_file import save_model
 from dualtake.prediction.predictor import Predictor
+from dualtake.support.output_kinds import MODEL
 from dualtake.support.workers import Workers
 from dualtake.training.fallbacks import with_fallbacks
 from dualtake.training.fitting import Training, require_takeovers
@@ -34,7 +35,7 @@ def train(
 ) -> Predictor:
     """Fit, calibrate and set the alarm threshold; with `output`, also save the model file."""
     recipe, workers = recipe_named(model), Workers(jobs, scheduler, progress)
-    found = opened(study, settings, output)
+    found = opened(study, settings, output, MODEL)
     roles = choose_roles(found, source, target, need_target=False)
     plan = FeaturePlan(found.settings, recipe.feature_sets, custom=tuple(custom))
     windows = build_windows(only(found, roles), plan, workers, sources=roles.sources)

@@ -3,10 +3,12 @@
 import os
 import re
 import secrets
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from dualtake.core.errors import InputError
 
@@ -22,11 +24,17 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _clear_abandoned(path.parent.absolute())
         try:
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.replace(path)
+            with scratch.open("xb") as held:
+                with suppress(OSError):  # a file system without locks
+                    _lock(held)
+                yield scratch
+                with scratch.open("rb+") as written:
+                    os.fsync(written.fileno())
+                if sys.platform == "win32":
+                    held.close()
+                scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
@@ -35,6 +43,24 @@ def atomic(path: Path) -> Iterator[Path]:
             f"cannot be written ({error.strerror or error})",
             "Free some space, or choose another place.",
         ) from error
+
+
+def _lock(file: BinaryIO) -> None:
+    """Raises if a writer has the file. Windows needs no lock: it deletes no open file."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@lru_cache(maxsize=1)  # a run of writes into one folder lists it once
+def _clear_abandoned(folder: Path) -> None:
+    """Delete the scratch files of killed runs, whose locks died with them."""
+    for scratch in folder.glob(f".{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            with scratch.open("rb+") as file:
+                _lock(file)
+            scratch.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -70,7 +70,14 @@ class Workers:
                 for index, task in enumerate(tasks)
             }
             for future in distributed.as_completed(futures, loop=client.loop):
-                yield futures[future], future.result()
+                try:
+                    yield futures[future], future.result()
+                except distributed.KilledWorker as error:
+                    raise InputError(
+                        self.scheduler,
+                        "each worker that took one task died, usually for lack of memory",
+                        "Give each worker more memory or fewer threads, and run again.",
+                    ) from error
 
     @contextmanager
     def _bar(self, title: str, total: int) -> Iterator[Callable[[], None]]:
