@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 
 from dualtake.core.drive import Series
 from dualtake.signals.beats import BeatDetector
@@ -10,6 +9,7 @@ from dualtake.signals.gaps import GapHolder
 from dualtake.signals.heart import Heart
 from dualtake.signals.packets import WaveformBeats
 
+approx = pytest.approx
 INTERVALS = (0.8 + 0.03 * np.sin(np.arange(80) * 1.3)).round(3)
 BEATS = np.cumsum(INTERVALS)
 RMSSD = np.sqrt(np.mean(np.diff(INTERVALS) ** 2))
@@ -52,6 +52,7 @@ def summary(signals):
         ((256, 16), 66),
         ((130, 73, 0.02), 62),
         ((250, 2), 66),
+        ((128, 256), 60),
         ((1000, 100, 0.01), 62),
         ((200, 200, 0.03), 62),
         ((256, 16, 0.003, 0.01), 35),

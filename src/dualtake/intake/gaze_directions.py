@@ -24,8 +24,7 @@ def direction_in_scene(gaze: Gaze, columns: Mapping[str, Floats]) -> Floats:
 
     direction = _basis(gaze.axes) @ _unit(read(gaze.direction))
     if gaze.head_quaternion:
-        head_axes = getattr(gaze, "head_axes", None)
-        basis = _basis(head_axes or (_UNITY if gaze.axes == _VIVE else gaze.axes))
+        basis = _basis(gaze.head_axes or (_UNITY if gaze.axes == _VIVE else gaze.axes))
         direction = basis @ _rotate(basis.T @ direction, _unit(read(gaze.head_quaternion)))
     right, up, forward = direction
     if gaze.head_angles:

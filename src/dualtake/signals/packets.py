@@ -22,7 +22,7 @@ _SLOWEST = 6.0  # s between packets, over which the silence is a gap
 _SPAN = 0.5  # s, the shortest run of samples that is timed as one
 _REMEMBERED = 120  # spans
 _FEWEST = 4  # spans that give a first period
-_LEAST_LOSS = 0.02  # s
+_LEAST_LOSS = 0.006  # s
 _TOGETHER = 1e-4  # s between an empty row and the packet that it belongs to
 
 
@@ -168,7 +168,7 @@ def _find_packets(stamps: Floats, values: Floats) -> tuple[int, int, float]:
         recent[count] = stamps[i]
         count += 1
         lasted = stamps[i] - recent[0]
-        if lasted >= _JUDGED and (pauses >= 3 or stamps[i] - recent[count - 2] < _FINEST):
+        if lasted >= _JUDGED and (not 0 < pauses < 3 or lasted > 3 * _SLOWEST):
             packet = _packet_seconds(recent[:count])
             if packet > 0:
                 return first, i, packet
@@ -193,6 +193,6 @@ def _packet_seconds(stamps: Floats) -> float:
             steady += i > 1 and abs(step - (stamps[i - 1] - stamps[i - 2])) < 0.02 * mean
         overlaps += step > 0 and run >= 2 and run * mean >= _FINEST
         run = 0 if step > 0 else run + 1
-    if crowded > 0.45 * len(stamps):
-        return paused / pauses if pauses >= 3 and paused >= _FINEST * pauses else 0.0
-    return mean if overlaps > 0 and steady > 0.5 * len(stamps) else 0.0
+    if crowded > 0.45 * len(stamps) and pauses >= 3 and paused >= _FINEST * pauses:
+        return paused / pauses
+    return mean if overlaps > 0 and steady > 0.5 * pauses else 0.0
