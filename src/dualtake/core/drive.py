@@ -13,12 +13,14 @@ class Series(NamedTuple):
     """One channel at its own rate: contiguous float64 arrays of equal length.
 
     `time` is finite and never falls, though it may repeat. A lost sample is NaN. For
-    `gaze_object`, each value is an index into `names`.
+    `gaze_object`, each value is an index into `names`. With `names_complete`, those are all the
+    classes that the source can see, so the share of gaze on any other is unknown.
     """
 
     time: Floats
     values: Floats
     names: tuple[str, ...] = ()
+    names_complete: bool = False
 
 
 class Problem(NamedTuple):

@@ -113,7 +113,9 @@ def gaze_shares(
     classes: tuple[str, ...], length: float, feature_set: str = "paper", suffix: str = ""
 ) -> Group:
     def compute(view: View) -> Floats:
-        return _shares(view, "gaze_object", length, len(classes))
+        shares = _shares(view, "gaze_object", length, len(classes))
+        shares[:, view.stream.unseen_classes] = np.nan
+        return shares
 
     names = [*(f"gaze_on_{name}" for name in classes), "gaze_object_entropy"]
     return Group(

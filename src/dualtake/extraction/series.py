@@ -37,7 +37,8 @@ def series_groups(
     def gaze_on(index: int, name: str) -> Group:
         def compute(view: View) -> Floats:
             objects = sampled(view, "gaze_object")
-            return np.where(np.isnan(objects), np.nan, objects == index)
+            unknown = np.isnan(objects) | (index in view.stream.unseen_classes)
+            return np.where(unknown, np.nan, objects == index)
 
         return Group(_columns(f"gaze_on_{name}", "gaze_object"), compute)
 

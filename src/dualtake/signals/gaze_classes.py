@@ -1,12 +1,12 @@
 """Where gaze falls: on which class of object, and in which ninth of the frame."""
 
-import re
 from functools import lru_cache
 
 import numpy as np
 
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
+from dualtake.intake.names import class_key
 from dualtake.support.kernels import kernel
 
 REGIONS = 9
@@ -19,16 +19,17 @@ def class_indices(objects: Series, classes: tuple[str, ...]) -> Floats:
     return lookup[index.astype(np.int64)]
 
 
+def unseen_classes(objects: Series, classes: tuple[str, ...]) -> list[int]:
+    """The positions in `classes` of those that the source cannot see."""
+    seen = _lookup(objects.names, classes)
+    return [i for i in range(len(classes)) if objects.names_complete and i not in seen]
+
+
 @lru_cache(maxsize=64)
 def _lookup(names: tuple[str, ...], classes: tuple[str, ...]) -> Floats:
-    position = {_plain(name): float(index) for index, name in enumerate(classes)}
+    position = {class_key(name): float(index) for index, name in enumerate(classes)}
     other = position.get("other", np.nan)
-    return np.array([*(position.get(_plain(name), other) for name in names), np.nan])
-
-
-@lru_cache(maxsize=1024)
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return np.array([*(position.get(class_key(name), other) for name in names), np.nan])
 
 
 @kernel

@@ -12,7 +12,7 @@ from dualtake.core.drive import Series
 from dualtake.core.settings import Settings
 from dualtake.signals.buffer import EMPTY, Buffer
 from dualtake.signals.gaps import GapHolder
-from dualtake.signals.gaze_classes import class_indices, region_indices
+from dualtake.signals.gaze_classes import class_indices, region_indices, unseen_classes
 from dualtake.signals.heart import BEAT_SOURCES, RATE_SOURCES, Heart
 from dualtake.signals.skin import ResponseDetector
 
@@ -47,6 +47,7 @@ class SignalStream:
         self.control = control
         self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
         self.fresh: dict[str, Series] = {}
+        self.unseen_classes: list[int] = []
         self._settings, self._signals = settings, signals
         self._queued: dict[str, Series] = {}
         held = (*LEVELS, "gaze_object", *settings.extra_channels)
@@ -66,6 +67,7 @@ class SignalStream:
             values = series.values
             if channel == "gaze_object":
                 values = class_indices(series, self._settings.gaze_classes)
+                self.unseen_classes = unseen_classes(series, self._settings.gaze_classes)
             # Copies, so that kernels compile for one kind of array and never a read-only one.
             queued = self._queued.get(channel, EMPTY)
             self._queued[channel] = Series(
@@ -114,7 +116,7 @@ class SignalStream:
         taken = {}
         until = float(moment) + TOLERANCE
         for channel, series in list(self._queued.items()):
-            time, values, _ = series
+            time, values = series.time, series.values
             if time[-1] <= until:
                 taken[channel] = self._queued.pop(channel)
             elif count := time.searchsorted(until, side="right"):
