@@ -68,14 +68,14 @@ class Control:
     def push(self, channels: Mapping[str, Series]) -> None:
         for name in self._settings.inputs:
             if name in channels:
-                time, values, _ = channels[name]
+                time, values = channels[name][:2]
                 log = self.inputs.get(name)
                 if log is None and not np.isnan(values).all():
                     log = self.inputs[name] = StateLog(pulses=name == "takeover")
                 if log and log.push(time, is_intervening(name, values, self._settings)):
                     self._interventions = None
         if "request" in channels:
-            time, values, _ = channels["request"]
+            time, values = channels["request"][:2]
             self.request.push(time, above(values, 0.5, 0.0, 1.0))
 
     @property
