@@ -66,7 +66,7 @@ class _Preference:
         times, values = [], []
         for source, last in self._last_valid.items():
             if source in fresh:
-                time, value, _ = fresh[source]
+                time, value = fresh[source][:2]
                 valid = _valid_times(last, time, value)
                 self._last_valid[source] = valid.item(-1)
                 for other in better:
