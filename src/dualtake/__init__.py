@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dualtake.api.profile import profile as profile
     from dualtake.api.segment import segment as segment
     from dualtake.api.simulate import simulate as simulate
+    from dualtake.api.takeovers import takeovers as takeovers
     from dualtake.api.train import train as train
     from dualtake.core.errors import InputError as InputError
     from dualtake.core.settings import Settings as Settings
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that a live model or `--help` never waits for JAX.
 _HOMES = {
     "features": "api.features",
+    "takeovers": "api.takeovers",
     "demo": "api.demo",
     "evaluate": "api.evaluate",
     "report": "api.evaluate",
@@ -68,6 +70,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("dualtake")
     if name not in _HOMES:
         raise AttributeError(f"module 'dualtake' has no attribute {name!r}")
     return getattr(import_module(f"dualtake.{_HOMES[name]}"), name)

@@ -6,6 +6,7 @@ Commands import what they need when they run, which keeps `--help` quick.
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,7 @@ from dualtake.cli.monitor import monitor
 from dualtake.cli.predict import predict, profile
 from dualtake.cli.segment import segment
 from dualtake.cli.simulate import simulate
+from dualtake.cli.takeovers import takeovers
 from dualtake.cli.train import train
 from dualtake.core.errors import InputError
 
@@ -34,6 +36,7 @@ for command in (
     simulate,
     init,
     check,
+    takeovers,
     features,
     evaluate,
     report,
@@ -45,6 +48,24 @@ for command in (
     cache,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from dualtake import __version__
+
+        print(f"dualtake {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
