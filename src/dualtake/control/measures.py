@@ -105,7 +105,7 @@ def _ends(control: Control) -> Floats:
     found = control.interventions
     rests = np.append(np.flatnonzero(found.rest >= REST - TOLERANCE), len(found.rest))
     following = rests[rests.searchsorted(np.flatnonzero(found.is_takeover), "right")]
-    return np.take(found.until, following - 1)
+    return np.asarray(found.until[following - 1])
 
 
 class _Responses:
@@ -147,7 +147,7 @@ class _Responses:
         return _first_observed(log, self._onsets[name], asked) if log else np.nan
 
     def _steered(self, asked: float) -> float:
-        time, angle, _ = self._steering
+        time, angle = self._steering[:2]
         latest = count_until(time, np.array([asked]))[0] - 1
         if latest < 0:
             return np.nan
@@ -157,7 +157,7 @@ class _Responses:
 
     def _looked(self, asked: float) -> float:
         """A tracker loses eyes that look far away, so a gap before the first gaze is no doubt."""
-        time, road, _ = self._gaze
+        time, road = self._gaze[:2]
         if held_at(self._gaze, np.array([asked]), self._settings.max_gap)[0] == 1:
             return asked
         return float(time[(time > asked) & (road == 1)].min(initial=np.inf))
@@ -197,7 +197,7 @@ class _Quality:
 
     def _closing(self, lead: Series, logged: Series) -> Floats:
         """The range rate at each sample of the distance, never taken across two vehicles."""
-        time, distance, _ = lead
+        time, distance = lead[:2]
         steps = np.maximum(np.diff(time), RATE_SPAN / _STEPS)
         changed = np.isnan(range_rate(distance[1:], distance[:-1], steps))
         vehicle = Series(time, np.append(0.0, changed).cumsum()[: len(time)])

@@ -15,10 +15,10 @@ _JITTER = 1.5  # usual steps that a sample may last, before the next counts as l
 
 def valid_samples(drive: Drive, channel: str) -> Series:
     """The channel without its lost and implausible samples. Empty where the drive lacks it."""
-    time, values, names = drive.channels.get(channel, EMPTY)
+    series = drive.channels.get(channel, EMPTY)
     low, high = measured_range(channel)
-    valid = (values >= low) & (values <= high)
-    return Series(time[valid], values[valid], names)
+    valid = (series.values >= low) & (series.values <= high)
+    return series._replace(time=series.time[valid], values=series.values[valid])
 
 
 def on_road(gaze: Series) -> Floats:
@@ -54,7 +54,7 @@ def state_at(series: Series, moments: Floats, *, pulses: bool = False) -> Floats
     With `pulses`, a channel that is never 0 lists moments, and is 0 between them. One that came
     on since the moment before is then 1, so that no short pulse goes missing.
     """
-    time, values, _ = series
+    time, values = series[:2]
     log = StateLog(pulses=pulses)
     log.push(time, np.where(values > 0, 1.0, 0.0))
     result = np.append(np.nan, values)[count_until(time, moments)]
