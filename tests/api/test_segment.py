@@ -2,15 +2,21 @@ import json
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
+from PIL import Image
 
 import dualtake
+from dualtake.core.channels import GAZE_CLASSES
 from dualtake.core.drive import Series
 from dualtake.io.masks.lookup import MaskSource, gaze_objects
+from dualtake.io.masks.segmenter import Segmenter
 
 av = pytest.importorskip("av")
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+
+DETECTOR = "facebook/detr-resnet-50"
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +116,44 @@ def test_a_model_without_a_trained_head_is_refused(model, video, tmp_path):
     transformers.SegformerModel.from_pretrained(model).save_pretrained(headless)
     with pytest.raises(dualtake.InputError, match="random"):
         dualtake.segment(video, tmp_path / "masks", headless)
+
+
+@pytest.fixture(scope="module")
+def detector():
+    try:
+        transformers.AutoConfig.from_pretrained(DETECTOR)
+    except OSError:
+        pytest.skip(f"{DETECTOR} cannot be downloaded")
+    return DETECTOR
+
+
+def test_a_trained_detector_from_dashcam_video_to_features(detector, data, tmp_path):
+    video = data / "devices/driving_frames/udacity/solidWhiteRight.mp4"
+    dualtake.segment(video, tmp_path / "masks", detector, rate=0.1)
+    (tmp_path / "study.toml").write_text(
+        "window = 0.2\ngaze_window = 0.2\nstride = 0.2\n"
+        '[masks]\npath = "masks"\nscheme = "dualtake"'
+    )
+    (tmp_path / "P1/car").mkdir(parents=True)
+    time = np.arange(21) / 50
+    on_the_van = time < 0.21
+    gaze = {"gaze_x": np.where(on_the_van, 0.323, 0.6), "gaze_y": np.where(on_the_van, 0.577, 0.9)}
+    pl.DataFrame({"time": time} | gaze).write_csv(tmp_path / "P1/car/a.csv")
+    rows = dualtake.features(tmp_path, all_windows=True)
+    assert rows["gaze_on_car"].to_list() == [1, 0]
+    assert rows["gaze_on_person"].to_list() == [0, 0]
+    assert rows["gaze_on_road"].to_list() == rows["gaze_on_traffic_sign"].to_list() == [None, None]
+
+
+def test_a_trained_detector_finds_the_cars_in_carlas_masks(detector, data):
+    folder = data / "devices/segmentation/carla_raw_lyft"
+    with (
+        Image.open(folder / "CameraRGB/1.png") as rgb,
+        Image.open(folder / "CameraSeg/1.png") as ids,
+    ):
+        ours = Segmenter(detector).label(np.asarray(rgb)) == GAZE_CLASSES.index("car")
+        truth = np.asarray(ids)[..., 0] == 10
+    above_the_bonnet = np.random.default_rng(0).integers(480 * 800, size=20_000)
+    ours, truth = ours.flat[above_the_bonnet], truth.flat[above_the_bonnet]
+    assert ours[truth].mean() > 0.8
+    assert ours[~truth].mean() < 0.02

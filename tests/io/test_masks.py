@@ -1,13 +1,20 @@
+import json
+
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from pydantic import ValidationError
 
+import dualtake
+from dualtake.core.channels import GAZE_CLASSES
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.io.masks.lookup import MaskSource, gaze_objects
+from dualtake.io.masks.schemes import gaze_class
+from dualtake.io.masks.segmenter import mask_of_boxes
 
 ROAD, SKY, PERSON, CAR = 7, 23, 24, 26
 QUARTERS = np.array([[SKY, PERSON], [ROAD, CAR]], np.uint8).repeat(16, 0).repeat(16, 1)
@@ -177,3 +184,46 @@ def test_every_pixel_of_real_masks(data, path, scheme, pixels):
         samples = np.column_stack([0 * x, x / image.width, y / image.height])
     found = look(folder, samples, scheme=scheme)
     assert {name: found.count(name) for name in pixels} == pixels
+
+
+def test_coco_panoptic_names():
+    expected = {
+        "sky-other-merged": "sky",
+        "building-other-merged": "building",
+        "roof": "building",
+        "wall-other-merged": "barrier",
+        "wall-brick": "barrier",
+        "fence-merged": "barrier",
+        "pavement-merged": "sidewalk",
+        "tree-merged": "vegetation",
+        "grass-merged": "vegetation",
+        "traffic light": "traffic_light",
+        "floor-other-merged": "other",
+        "railroad": "other",
+        "stop sign": "other",
+    }
+    assert {name: gaze_class(name) for name in expected} == expected
+
+
+def test_the_smaller_box_wins_unless_it_is_no_class_of_ours():
+    car, person, other = map(GAZE_CLASSES.index, ("car", "person", "other"))
+    boxes = np.array([[1, 0, 3, 1], [-2.4, 0, 4, 9], [2, 0, 3, 1]])
+    mask = mask_of_boxes(boxes, np.array([person, car, other]), (1, 5))
+    assert mask.tolist() == [[car, person, person, car, other]]
+
+
+def test_classes_that_the_model_cannot_see_are_missing_for_its_drive_alone(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        '[masks]\npath = "{participant}/car/masks"\nscheme = "dualtake"\nrate = 0.1\n'
+    )
+    for person, seen in {"P1": ["car", "person"], "P2": ["car", "road"]}.items():
+        masks = tmp_path / person / "car/masks"
+        masks.mkdir(parents=True)
+        save(masks, {0: GAZE_CLASSES.index("car")})
+        record = {"video": "", "model": "", "rate": None, "classes": {c: c for c in seen}}
+        (masks / "segment.json").write_text(json.dumps(record))
+        gaze = pl.DataFrame({"time": np.arange(101) / 10, "gaze_x": 0.5, "gaze_y": 0.5})
+        gaze.write_csv(masks.parent / "a.csv")
+    rows = dualtake.features(tmp_path, all_windows=True)
+    shares = rows.select("gaze_on_car", "gaze_on_person", "gaze_on_road", "gaze_on_sky")
+    assert shares.rows() == [(1, 0, None, None), (1, None, 0, None)]

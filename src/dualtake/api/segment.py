@@ -1,7 +1,6 @@
 """Label masks for a scene video."""
 
 import hashlib
-import json
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -10,12 +9,10 @@ import polars as pl
 
 from dualtake.core.errors import InputError
 from dualtake.io.masks.frames import Video
-from dualtake.io.masks.lookup import FRAME_TIMES
+from dualtake.io.masks.lookup import FRAME_TIMES, RECORD, SegmentRecord
 from dualtake.io.masks.schemes import PALETTE
 from dualtake.io.masks.segmenter import Segmenter
 from dualtake.support.outputs import atomic, write_bytes, write_table
-
-_RECORD = "segment.json"
 
 
 def segment(
@@ -25,11 +22,27 @@ def segment(
     rate: float | None = None,
     progress: Callable[[float, float], None] | None = None,
 ) -> dict[str, str]:
-    """Write a mask for each frame, or at most `rate` a second, in the scheme "dualtake".
+    """Write label masks for a scene video, in the scheme "dualtake".
 
-    `model` is a Hugging Face semantic-segmentation model's name or folder. A stopped run carries
-    on where it was. `progress` gets the seconds of video done and in all. Returns our class for
-    each of the model's.
+    Args:
+        video: The video in which the gaze was recorded.
+        folder: A new or empty folder. A run that was stopped carries on in its own folder.
+        model: A segmentation model or an object detector: its name on the Hugging Face Hub, or
+            its folder. Gaze classes that it does not know become missing features.
+        rate: At most this many masks a second. By default, every frame gets one.
+        progress: Called after each mask with the seconds of video done and in all.
+
+    Returns:
+        Our gaze class for each of the model's classes.
+
+    Raises:
+        InputError: The video or the model cannot be used, the folder holds other files, or the
+            extra `vision` is not installed.
+
+    This example needs a video, and downloads the model:
+
+    >>> segment("scene.mp4", "masks", "facebook/detr-resnet-50", rate=2)["bus"]  # doctest: +SKIP
+    'car'
     """
     from PIL import Image
 
@@ -38,13 +51,13 @@ def segment(
     folder, source = Path(folder), Video(Path(video), labels=False)
     segmenter = Segmenter(str(model))
     local = Path(model).is_dir()
-    job = {
-        "video": _digest([Path(video)]),
-        "model": _digest(sorted(Path(model).glob("*.safetensors"))) if local else str(model),
-        "rate": rate and float(rate),
-        "classes": segmenter.classes,
-    }
-    _claim(folder, json.dumps(job, indent=2).encode())
+    record = SegmentRecord(
+        video=_digest([Path(video)]),
+        model=_digest(sorted(Path(model).glob("*.safetensors"))) if local else str(model),
+        rate=rate,
+        classes=segmenter.classes,
+    )
+    _claim(folder, record.model_dump_json(indent=2).encode())
 
     times: list[float] = []
     for frame in source.frames():
@@ -77,7 +90,7 @@ def _digest(files: list[Path]) -> str:
 
 def _claim(folder: Path, record: bytes) -> None:
     """Masks from two videos or two models must never mix."""
-    path = folder / _RECORD
+    path = folder / RECORD
     if path.is_file() and path.read_bytes() == record:
         return
     if folder.is_file() or any(folder.glob("[!.]*")):

@@ -1,6 +1,5 @@
 """Images and video frames, one at a time."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -39,10 +38,7 @@ def read_image(path: Path) -> Picture:
     from PIL import Image
 
     try:
-        with (
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=("PNG", "BMP", "TIFF")) as image,
-        ):
+        with Image.open(path, formats=("PNG", "BMP", "TIFF")) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if image.mode == "P":

@@ -9,9 +9,10 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from dualtake.core.arrays import Array, Floats, Ints
+from dualtake.core.channels import GAZE_CLASSES
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Name
@@ -19,6 +20,7 @@ from dualtake.io.masks.frames import LOSSLESS_IMAGES, Frame, Picture, Video, rea
 from dualtake.io.masks.schemes import Scheme, SchemeName, build_scheme
 
 FRAME_TIMES = "frames.csv"  # written by `segment`, once it has finished
+RECORD = "segment.json"  # written by `segment`, before it starts
 
 _HOLD = 0.5  # s that a mask stands in for frames that are missing
 _SAME_MOMENT = 1e-6  # s, for rounding in timestamps
@@ -53,6 +55,15 @@ class MaskSource(BaseModel):
         return self
 
 
+class SegmentRecord(BaseModel):
+    """What `segment` ran on, and our class for each of the model's."""
+
+    video: str
+    model: str
+    rate: float | None
+    classes: dict[str, str]
+
+
 def gaze_objects(
     source: MaskSource, folder: Path, gaze_x: Series, gaze_y: Series, *, start: float, wrap: bool
 ) -> Series:
@@ -67,7 +78,8 @@ def gaze_objects(
         y = np.append(np.nan, y)[np.searchsorted(gaze_y.time, time, side="right")]
     inside = (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
     scheme = build_scheme(source.scheme, source.classes)
-    names: dict[str, int] = {}
+    known = _known_classes(folder / source.path / RECORD, scheme)
+    names = {name: index for index, name in enumerate(known)}
     values = np.full(len(time), np.nan)
 
     frames, period = _timed_frames(source, folder, start)
@@ -93,7 +105,21 @@ def gaze_objects(
         rows = np.flatnonzero(~np.isnan(values))
         own = _brightness(read_image(folder / source.ego_mask), x[rows], y[rows]) > 0
         values[rows[own]] = names.setdefault("ego_vehicle", len(names))
-    return Series(time, values, tuple(names))
+    return Series(time, values, tuple(names), names_complete=bool(known))
+
+
+def _known_classes(record: Path, scheme: Scheme) -> list[str]:
+    """All that the model behind the masks can see. Empty, unless they come from `segment`."""
+    if not record.is_file():
+        return []
+    try:
+        seen = {*SegmentRecord.model_validate_json(record.read_bytes()).classes.values(), "other"}
+    except (OSError, ValidationError) as error:
+        raise InputError(
+            record, "cannot be read", "Run `dualtake segment` again, into a new folder."
+        ) from error
+    named = (scheme.ids.get(index) for index, name in enumerate(GAZE_CLASSES) if name in seen)
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def _under(pixels: Array, x: Floats, y: Floats) -> Array:

@@ -8,16 +8,19 @@ from dualtake.core.channels import GAZE_CLASSES
 
 SchemeName = Literal["cityscapes", "cityscapes_train", "carla_0.9.13", "carla_0.9.14", "dualtake"]
 
-# Other names for our classes, as street-scene data sets and simulators have them.
+# Other names for our classes, as street-scene data sets and simulators have them. COCO's "stop
+# sign" is left out: a model that knows no other sign would give a false zero for all the rest.
 _SYNONYMS = {
     "road": "road_line lane_marking lane_marking_general crosswalk crosswalk_plain bike_lane "
     "service_lane lane_marking_crosswalk parking",
     "sidewalk": "pavement curb curb_cut pedestrian_area",
-    "building": "house skyscraper tower bridge tunnel",
-    "barrier": "wall fence guard_rail guardrail railing",
+    "building": "house skyscraper tower bridge tunnel roof",
+    "barrier": "wall fence guard_rail guardrail railing wall_brick wall_stone wall_tile wall_wood "
+    "wall_concrete wall_panel",
     "pole": "polegroup pole_group utility_pole street_light streetlight",
-    "traffic_sign": "signboard stop_sign traffic_sign_front traffic_sign_back traffic_sign_frame",
-    "vegetation": "terrain tree grass plant palm flower",
+    "traffic_sign": "signboard traffic_sign_front traffic_sign_back traffic_sign_frame",
+    "vegetation": "terrain tree grass plant palm flower bush",
+    "sky": "clouds",
     "person": "pedestrian",
     "car": "vehicle truck bus van caravan trailer train on_rails other_vehicle license_plate",
     "two_wheeler": "rider bicycle motorcycle motorbike minibike bicyclist motorcyclist "
@@ -82,8 +85,11 @@ def gaze_class(label: str) -> str:
 
     >>> gaze_class("Traffic Sign (Front)"), gaze_class("car, auto, automobile"), gaze_class("sofa")
     ('traffic_sign', 'car', 'other')
+    >>> gaze_class("sky-other-merged")
+    'sky'
     """
-    first = re.split("[,;]", label.casefold())[0]
+    # COCO marks the remainder of a class with "-other", and joined classes with "-merged".
+    first = re.split(r"[,;]|[-_](?:other|merged)(?![a-z])", label.casefold())[0]
     return _OURS.get("_".join(re.findall("[a-z]+", first)), "other")
 
 
