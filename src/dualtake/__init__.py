@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dualtake.api.evaluate import report as report
     from dualtake.api.features import features as features
     from dualtake.api.init import init as init
+    from dualtake.api.load import load as load
     from dualtake.api.monitor import monitor as monitor
     from dualtake.api.predict import predict as predict
     from dualtake.api.profile import profile as profile
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from dualtake.api.train import train as train
     from dualtake.core.errors import InputError as InputError
     from dualtake.core.settings import Settings as Settings
+    from dualtake.exploring.drives import Drives as Drives
+    from dualtake.exploring.epochs import Epochs as Epochs
     from dualtake.extraction.custom import Feature as Feature
     from dualtake.extraction.profile import Profile as Profile
     from dualtake.live.monitor import Monitor as Monitor
@@ -38,6 +41,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "features": "api.features",
     "takeovers": "api.takeovers",
+    "load": "api.load",
+    "Drives": "exploring.drives",
+    "Epochs": "exploring.epochs",
     "demo": "api.demo",
     "evaluate": "api.evaluate",
     "report": "api.evaluate",

@@ -51,20 +51,24 @@ def interpolated_at(series: Series, moments: Floats, max_gap: float) -> Floats:
 def state_at(series: Series, moments: Floats, *, pulses: bool = False) -> Floats:
     """As `held_at`, for a channel that may be logged only when it changes.
 
-    With `pulses`, a channel that is never 0 lists moments, and is 0 between them. One that came
-    on since the moment before is then 1, so that no short pulse goes missing.
+    With `pulses`, a channel that is never 0 lists moments, and is 0 between them. An on/off
+    channel that came on since the moment before is 1, so that no short pulse goes missing.
     """
     time, values = series[:2]
     log = StateLog(pulses=pulses)
     log.push(time, np.where(values > 0, 1.0, 0.0))
     result = np.append(np.nan, values)[count_until(time, moments)]
     result[log.lost(moments)] = np.nan
-    if log.pulses:
+    if log.pulses and len(time):
         result[:] = 0.0
-    if pulses:
+    if is_on_off(series):
         begun = moments.searchsorted(log.spans[:, 0] - TOLERANCE)
         result[begun[begun < len(moments)]] = 1.0
     return result
+
+
+def is_on_off(series: Series) -> bool:
+    return bool(np.isin(series.values, (0.0, 1.0)).all())
 
 
 def _longest_step(series: Series, max_gap: float) -> float:

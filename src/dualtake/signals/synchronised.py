@@ -8,15 +8,19 @@ import numpy as np
 from dualtake.control.timeline import Control, control_of
 from dualtake.control.windows import TOLERANCE, count_until
 from dualtake.core.arrays import Floats
-from dualtake.core.channels import CHANNELS, CONDITIONS, INPUTS, PEDALS
+from dualtake.core.channels import CHANNELS, CONDITIONS, INPUTS, Channel, describe
 from dualtake.core.drive import Drive
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_TABLE_ROWS, Settings
 from dualtake.signals.gaze_classes import class_indices
 from dualtake.signals.heart import RATE_SOURCES, WAVEFORMS, Heart
-from dualtake.signals.resampling import held_at, on_road, state_at, valid_samples
+from dualtake.signals.resampling import held_at, is_on_off, on_road, state_at, valid_samples
 
 RATE = 10.0
+_DERIVED = {
+    "gaze_on_road": Channel("0 or 1", CHANNELS["gaze_object"].modality),
+    "intervening": Channel("0 or 1", CHANNELS["brake"].modality),
+}
 
 
 class Synchronised(NamedTuple):
@@ -54,8 +58,12 @@ def synchronised(drive: Drive, settings: Settings, rate: float = RATE) -> Synchr
             values["gaze_on_road"] = held_at(road, time, settings.max_gap)
         elif name in CONDITIONS:
             values[name] = held_at(series, time, np.inf)
-        elif name in (*INPUTS, "request") or (name not in CHANNELS and _is_on_off(series.values)):
-            values[name] = state_at(series, time, pulses=name not in (*PEDALS, "automation"))
+        elif name in (*INPUTS, "request"):
+            values[name] = state_at(series, time, pulses=name in ("takeover", "request"))
+        elif name not in CHANNELS and is_on_off(series):
+            # One that is on from the start, and never off, is a state.
+            begins_later = series.time.min(initial=np.inf) > drive.start + settings.max_gap
+            values[name] = state_at(series, time, pulses=bool(begins_later))
         else:
             values[name] = held_at(series, time, settings.max_gap)
     control = control_of(drive, settings)
@@ -64,8 +72,8 @@ def synchronised(drive: Drive, settings: Settings, rate: float = RATE) -> Synchr
     return Synchronised(time, values, rate)
 
 
-def _is_on_off(values: Floats) -> bool:
-    return bool(np.isin(values, (0.0, 1.0)).all())
+def describe_signal(name: str) -> Channel:
+    return _DERIVED.get(name) or describe(name)
 
 
 def _intervening(control: Control, time: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Loaded drives and epochs, as objects to look at in a notebook."""
