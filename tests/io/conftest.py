@@ -1,7 +1,7 @@
 import pytest
 
 from dualtake.core.errors import InputError
-from dualtake.io.study.opening import inspect_path, open_study
+from dualtake.io.study.opening import inspect_study, open_study
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def load():
     """The only drive at a path."""
 
     def load(path, lenient=False):
-        (recording,) = (inspect_path if lenient else open_study)(path).recordings
+        (recording,) = (inspect_study if lenient else open_study)(path).recordings
         return recording.load()
 
     return load

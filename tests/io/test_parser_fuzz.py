@@ -12,7 +12,7 @@ import pytest
 
 from dualtake.core.errors import InputError
 from dualtake.io.study.draft import draft_study
-from dualtake.io.study.opening import inspect_path, open_study
+from dualtake.io.study.opening import inspect_study, open_study
 
 ROUNDS = int(os.environ.get("DUALTAKE_FUZZ_ROUNDS", "40"))
 TABLE = "time,vx,gaze_object\n" + "".join(f"{i / 10},{i}.5,road\n" for i in range(12))
@@ -86,11 +86,11 @@ def well_formed_drives(opener, folder):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_damage_to_the_first_file(sample, write):
     folder, rng = write(SAMPLES[sample]), random.Random(sample)
-    assert well_formed_drives(inspect_path, folder)
+    assert well_formed_drives(inspect_study, folder)
     path = folder / next(iter(SAMPLES[sample]))
     original = path.read_bytes()
     for _ in range(ROUNDS):
         path.write_bytes(damage(original, rng))
-        assert well_formed_drives(open_study, folder) <= well_formed_drives(inspect_path, folder)
+        assert well_formed_drives(open_study, folder) <= well_formed_drives(inspect_study, folder)
         with suppress(InputError):
             tomllib.loads(draft_study(folder))

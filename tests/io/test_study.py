@@ -7,7 +7,7 @@ from PIL import Image
 
 import dualtake
 from dualtake.core.errors import InputError
-from dualtake.io.study.opening import inspect_path, open_study
+from dualtake.io.study.opening import inspect_study, open_study
 
 DRIVE = "time,vx,brake\n0,1,0\n10,2,1\n"
 LONG = "participant,mobility,drive,time,vx\n007,car,a,0,1\n7,car,a,0,2\n007,car,a,1,3\n"
@@ -87,7 +87,8 @@ def test_results_and_litter_are_no_drives(write, drives):
         folder / "p/car/predictions.parquet"
     )
     assert list(drives(folder)) == ["p/car/a"]
-    (problem,) = inspect_path(folder).recordings[0].load().problems
+    unread, problem = inspect_study(folder).problems
+    assert unread.cause == "these files are not read: a.mp4, notes.txt"
     assert problem.place.endswith("people.csv")
 
 
@@ -105,7 +106,9 @@ def test_a_log_that_cannot_be_read_is_not_taken_for_notes(write, refusal):
     folder = write(
         {"p/car/a.csv": DRIVE, "p/car/b.txt": ("t v\n" + "0 1.5\n" * 9).encode("utf-16")}
     )
-    assert "b.txt: is not UTF-8" in refusal(folder)
+    assert "b.txt: holds no channel that DualTake knows (its columns begin 't', 'v')" in refusal(
+        folder
+    )
 
 
 def test_several_drives_are_not_joined_into_one(write, refusal):

@@ -42,6 +42,12 @@ SAVED = {
     + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
     "tabs.txt": CLEAN.replace(",", "\t"),
     "mac.csv": CLEAN.replace("\n", "\r"),
+    "lfcr.csv": CLEAN.replace("\n", "\n\r"),
+    "doubled.csv": CLEAN.replace("\n", "\r\r\n"),
+    "unicode.txt": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "western.csv": ("Fahrt über 5 km\n" + CLEAN.replace(",,", ",#N/A,")).encode("cp1252"),
+    "block.csv": "Field,time,vx,gaze_object\nType,Double,Double,Text\n#DATA\n" + CLEAN,
+    "long block.csv": "".join(f"setting {i},on\n" for i in range(300)) + CLEAN,
     "title.csv": "Drive report,,\nTime,10:32\n# by hand\n\n"
     + CLEAN.replace("sky\n", "sky\n\n,,\n"),
     "words.csv": "Time (s), VX , Gaze Object,\n0.5, 1.25, road,\n1, #N/A, sky,\n1.5, −2.5, NA,\n",
@@ -54,6 +60,7 @@ SAVED = {
     "odd [1].parquet": parquet(FRAME),
     "lines.jsonl": "\n".join(json.dumps(row) for row in FRAME.to_dicts()),
     "array.json": json.dumps(FRAME.to_dicts(), indent=1),
+    "powershell.json": json.dumps(FRAME.to_dicts()).encode("utf-16"),
     "book.xlsx": workbook(Notes=[["Hello"]], Data=[["A title"], [], FRAME.columns, *ROWS]),
 }
 
@@ -92,13 +99,11 @@ def test_data_frames_read_like_files(frame, drives):
         ("time,vx,VX \n0,1,2\n".replace(",vx", ",Vx"), "both stand for 'vx'"),
         ("time,vx,vx\n0,1,2\n", "both stand for 'vx'"),
         ('time,vx,note\n0,1,"a\n1,1,\n2,1,b"\n', "line 2: opens a quotation"),
-        (("time,vx,note\n" + "0,1,\n" * 100 + "1,1,é").encode("cp1252"), "is not UTF-8 text"),
         ("time,vx\n45376.60417,1\n45376.60418,1\n45376.60419,1\n", 'dates count "days"'),
         ("time (s) vx vy\n0 1 2\n", "line 2: has fewer cells"),
         ("time,gaze_object\n", "a header but no samples"),
         ("time,speed\n0,1\n", "holds no channel"),
-        ("time,eda (µS)\n0,1\n".encode("cp1252"), "is not UTF-8 text"),
-        (CLEAN.encode("utf-16"), "`encoding`"),
+        (b"time,vx\n0,\x81\n", "is not UTF-8, UTF-16 or Windows-1252 text"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(content, message, write, refusal):

@@ -49,8 +49,15 @@ _SIGNS = {
     "throttle": _Sign(1.5, 0.01, *_PEDAL),
 }
 _ON_OFF = ("automation", "request", "aggressive", "proactive")
+_PEDAL_PLAY = 0.15  # how far from 0 a pedal may rest
 _CODES = (999.0, 9999.0, 99999.0, 65535.0, 32768.0)
 _MISSING = "If so, give it `missing = -1` in study.toml; if not, `missing = []`."
+
+
+def usual_range(channel: str) -> tuple[float, float]:
+    """Values within it raise no doubt by their size."""
+    limit = 1.0 if channel in _ON_OFF else _SIGNS[channel].limit if channel in _SIGNS else np.inf
+    return -_PEDAL_PLAY if channel in PEDALS else -limit, limit
 
 
 def unit_doubts(channel: str, spec: ChannelMap, unit: str) -> list[Doubt]:
@@ -133,18 +140,20 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
     """
     values = series.values[np.abs(series.values) < min(_CODES)]
     values = values[values != -1] if values.max(initial=0) > 0.1 else values
-    if (negative := _typical(values, values < -0.15, 0.01)) is not None:
+    if (negative := _typical(values, values < -_PEDAL_PLAY, 0.01)) is not None:
         cause = f"{pedal} has negative values such as {negative:.4g}, but a press must be positive"
-        if values.max() > 0.15:
+        stops = threshold is not None
+        if values.max() > _PEDAL_PLAY:
+            stops = stops and values.min() < CHANNELS[pedal].low  # within its range, it is at rest
             fix = "If one axis holds both pedals, give each channel `min = 0` in study.toml."
         else:
             fix = "If it is negative when pressed, give the channel `scale = -1` in study.toml."
-        return [Doubt(pedal, cause, fix, threshold is not None)]
+        return [Doubt(pedal, cause, fix, stops)]
     if threshold is None or len(values) < 20:
         return []
     # At rest, noise lies evenly about one level. Presses leave it in one direction, and smoothly.
     level = float(np.median(values))
-    if not 0 <= level < 0.15:
+    if not 0 <= level < _PEDAL_PLAY:
         return []
     noise = level - float(np.quantile(values, 0.1))
     noise /= 1.28  # the tenth percentile of a normal distribution, in standard deviations

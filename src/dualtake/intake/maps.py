@@ -58,6 +58,37 @@ class ChannelMap(Section):
     values: dict[str, Factor] = {}
     valid: Rules = {}
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("needs `min` below `max`")
+        if (self.full_lock or 0) > 30 and (self.unit or "").lower().startswith("rad"):
+            raise ValueError("has a `full_lock` in degrees for a column in rad. Give it in rad.")
+        return self
+
+
+Column = Annotated[
+    ChannelMap, BeforeValidator(lambda v: v if isinstance(v, dict) else {"column": v})
+]
+
+
+class World(Section):
+    """Motion along two axes of the world. `heading` is 0 along the first, 90° along the second."""
+
+    velocity: tuple[str, str] | None = None
+    position: tuple[str, str] | None = None
+    unit: str | None = None
+    heading: Column | None = None
+    turns: Side = "left"
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.velocity) == bool(self.position):
+            raise ValueError("needs either `velocity` or `position`, as two columns")
+        if self.heading and len(self.heading.column) != 1:
+            raise ValueError("needs one `column` for its `heading`")
+        return self
+
 
 class Gaze(Section):
     x: Some[str] = ()

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import charset_normalizer
 from polars.exceptions import PanicException
 
 from dualtake.core.errors import InputError
@@ -54,6 +56,24 @@ def reading(place: object, what: str) -> Iterator[None]:
             place,
             f"cannot be read as {what} ({reason.splitlines()[0][:150]})",
             f"Export it again, or {EXCLUDE}.",
+        ) from error
+
+
+def decode(place: object, data: bytes, encoding: str | None = None) -> str:
+    """UTF-8, UTF-16 or Windows-1252, unless the `encoding` is stated."""
+    try:
+        if encoding:
+            return data.decode(encoding).removeprefix("\ufeff")
+        # Tables are no prose, so no reading is too messy, and Unicode goes first.
+        readings = charset_normalizer.from_bytes(
+            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=inf
+        )
+        return str(min(readings, key=lambda reading: reading.encoding == "cp1252"))
+    except ValueError as error:
+        raise InputError(
+            place,
+            f"is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text",
+            f"Save it as UTF-8, give its source the right `encoding` in study.toml, or {EXCLUDE}.",
         ) from error
 
 
@@ -104,11 +124,28 @@ class File:
             chunks.append(chunk)
         return b"".join(chunks)
 
+    def text(self, encoding: str | None = None) -> str:
+        """The whole content, with each line ended by LF alone."""
+        return self._decoded(self.read_lines(), encoding)
+
+    def first_text(self, encoding: str | None = None) -> str:
+        """As `text`, for the `head`."""
+        head, end = self.head, len(self.head)
+        if end > MAX_LINE_BYTES:  # stop between two characters
+            end = next((at for at in range(MAX_LINE_BYTES, 0, -2) if head[at] < 128), 0)
+        return self._decoded(head[:end], encoding)
+
+    def _decoded(self, data: bytes, encoding: str | None) -> str:
+        text = decode(self, data, encoding)
+        for ending in ("\r\r\n", "\r\n", "\n\r", "\r") if "\r" in text else ():
+            text = text.replace(ending, "\n")
+        return text
+
     def members(self) -> list["File"]:
         """The files in this zip archive."""
         with reading(self, "a zip archive"), zipfile.ZipFile(self.path) as archive:
             entries = [e for e in archive.infolist() if not e.is_dir()]
-            self._limit(sum(e.file_size for e in entries), self.path.stat().st_size)
+            self.limit(sum(e.file_size for e in entries))
         names = sorted(e.filename for e in entries if not is_litter(e.filename))
         return [File(self.path, name) for name in names]
 
@@ -120,6 +157,10 @@ class File:
             return other if other in File(self.path).members() else None
         path = self.path.absolute().parent.joinpath(*[".."] * up, name)
         return File(path) if path.is_file() else None
+
+    def limit(self, unpacked: int) -> None:
+        """Refuse a file whose content would take so many bytes."""
+        self._limit(unpacked, self.path.stat().st_size)
 
     def _chunks(self) -> Iterator[bytes]:
         if len(self.head) <= MAX_LINE_BYTES:
@@ -146,5 +187,5 @@ class File:
             raise InputError(
                 self,
                 f"unpacks to more than {MAX_EXPANSION} times its size",
-                "If it is a real recording, unpack it yourself.",
+                "If it is a real recording, unpack it, or save it as plain CSV.",
             )

@@ -22,7 +22,7 @@ from pydantic import (
 from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import MAX_SAMPLE_RATE, Name, Settings
-from dualtake.intake.maps import ChannelMap, Gaze, Rules, Section, Some
+from dualtake.intake.maps import AS_IT_IS, Column, Gaze, Rules, Section, Some, World
 from dualtake.intake.names import simplify
 from dualtake.io.masks.lookup import MaskSource
 from dualtake.io.patterns import compile_pattern
@@ -41,11 +41,21 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def zone_offset(zone: str) -> int | None:
+    """The seconds by which a zone such as +05:30 is ahead of UTC. None for a zone's name."""
+    found = re.fullmatch(r"(?:UTC|GMT)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", zone)
+    return int(f"{found[1]}{3600 * int(found[2]) + 60 * int(found[3] or 0)}") if found else None
+
+
 def _zone(zone: str) -> str:
+    if zone_offset(zone) is not None:
+        return zone
     try:
         pl.Series([datetime(2000, 1, 1)]).dt.replace_time_zone(zone)
     except pl.exceptions.PolarsError as error:
-        raise ValueError('is no time zone. Use a name such as "Europe/Berlin" or "UTC".') from error
+        raise ValueError(
+            'is no time zone. Use a name such as "Europe/Berlin", or "+05:30".'
+        ) from error
     return zone
 
 
@@ -108,19 +118,26 @@ class Source(Section):
     marker: str | None = None
     sync: str | None = None
 
-    channels: dict[
-        str,
-        Annotated[
-            ChannelMap, BeforeValidator(lambda v: v if isinstance(v, dict) else {"column": v})
-        ],
-    ] = {}
+    channels: dict[str, Column] = {}
     ignore: Some[str] = ()
     gaze: Gaze | None = None
+    world: World | None = None
 
     stream: str | None = None
     dbc: str | None = None
     bus: str | None = None
     duration: str | None = None
+
+    @model_validator(mode="after")
+    def _no_idle_key(self) -> Self:
+        if self.time_unit and self.time_format and not self.date:
+            raise ValueError("has `time_unit`, for numbers, and `time_format`, for text. Keep one.")
+        objects = self.channels.get("gaze_object", AS_IT_IS)
+        if idle := sorted(objects.model_fields_set - {"column", "valid"}):
+            raise ValueError(f"gives gaze_object `{idle[0]}`, but it holds names. Delete the key.")
+        if len(objects.column) > 1:
+            raise ValueError("gives gaze_object several columns. Keep one, or use `gaze.areas`.")
+        return self
 
 
 class DriveEntry(Section):
@@ -133,6 +150,7 @@ class DriveEntry(Section):
     proactive: bool | None = None
     order: int | None = None
     baseline: bool | None = None
+    exclude: bool | None = None
     route: str | None = None
     start: Moment | None = None
     end: Moment | None = None
@@ -175,6 +193,13 @@ class StudyFile(Section, Settings):
     def _consistent(self) -> Self:
         if TAKEOVERS in self.sources or (self.takeovers and not self.takeovers.files):
             raise ValueError("needs takeover times as a table [takeovers] with `files`")
+        if any(source.duration for source in self.sources.values()):
+            raise ValueError("has a source with `duration`. Move that key to [takeovers].")
+        for key in ("channels", "gaze", "world", "ignore") if self.takeovers else ():
+            if getattr(self.takeovers, key):
+                raise ValueError(
+                    f"has `{key}` under [takeovers], which gives only times. Delete it."
+                )
         try:
             self.sync_order  # noqa: B018
         except CycleError as error:

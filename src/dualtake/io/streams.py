@@ -40,6 +40,8 @@ class Stream:
     source: str = ""
     shared: bool = False
     wraps: bool = False
+    zero: tuple[float, str] | None = None  # the date of time 0 and its clock, from a header
+    shown_only: bool = False  # `check` shows it, but features have a better source
     guessed: set[str] = field(default_factory=set)
 
     def fault(self, channel: str | None, cause: str, fix: str) -> None:

@@ -36,6 +36,15 @@ def fit_markers(own: Floats, other: Floats) -> list[tuple[float, float, float]]:
     return fits
 
 
+def use_dates(streams: Sequence[Stream]) -> None:
+    """A header's date places a recording, unless the drive's other files have no dates."""
+    others = {s.clock in ("unix", "local") for s in streams if s.channels and not s.zero}
+    for stream in streams:
+        if stream.zero and (others != {False} or stream.shared):
+            stream.move(stream.zero[0])
+            stream.clock = stream.zero[1]
+
+
 def synchronise(streams: Sequence[Stream], name: str, reference: str) -> None:
     """Move the streams of one source onto the clock of another, by the markers that both have."""
     moving, fixed = ([s for s in streams if s.source == n] for n in (name, reference))

@@ -11,7 +11,7 @@ from dualtake.core.drive import KEYS, Drive, Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
 from dualtake.intake.doubts import pedal_doubts
-from dualtake.io.assembly.clocks import check_clocks, describe, synchronise
+from dualtake.io.assembly.clocks import check_clocks, describe, synchronise, use_dates
 from dualtake.io.assembly.merging import merge, settle_guesses
 from dualtake.io.assembly.readers import Part, read_part
 from dualtake.io.devices import DEVICES
@@ -31,8 +31,7 @@ class DriveLoader:
     """All that a worker needs to read one drive.
 
     If `lenient`, faults become problems. A drive without one readable file is then empty, unless
-    it is `alone` in its study. `remarks` are problems of the whole study, and `states` are
-    channels that hold one value throughout.
+    it is `alone` in its study. `states` are channels that hold one value throughout.
     """
 
     key: Key
@@ -42,7 +41,6 @@ class DriveLoader:
     root: Path
     lenient: bool = False
     alone: bool = False
-    remarks: tuple[Problem, ...] = ()
     states: Mapping[str, float] = field(default_factory=dict)
 
     def __call__(self) -> Drive:
@@ -60,7 +58,7 @@ class DriveLoader:
             faults, notes = (list(map(about_frame, found)) for found in (faults, notes))
         if faults and not (self.lenient and (readable or not self.alone)):
             raise as_error(whole.place, faults)
-        problems = [*self.remarks, *map(stopping, faults), *notes]
+        problems = [*map(stopping, faults), *notes]
         return Drive(whole.channels, tuple(dict.fromkeys(problems)))
 
     @property
@@ -78,6 +76,7 @@ class DriveLoader:
         parts = [part for part in self.parts if part.source not in self.facts.ignore]
         read = [item for part in parts for item in read_part(part, config, self.root)]
         streams = [s for s in read if isinstance(s, Stream) and s.source not in self.facts.ignore]
+        streams = [stream for stream in streams if self.lenient or not stream.shown_only]
         for stream in streams:
             stream.drop(*ignored, *config.sources.get(stream.source, PLAIN).ignore)
         settle_guesses(streams, (*config.extra_channels, *config.prefer))
@@ -88,14 +87,19 @@ class DriveLoader:
         return read_moment(f"study.toml, key {key}", moment, zone)
 
     def _align(self, whole: Stream, streams: list[Stream]) -> None:
-        sources = self.config.all_sources
+        sources, unplaced = self.config.all_sources, []
         for stream in streams:
             source = sources.get(stream.source, PLAIN)
             offset = self.facts.offsets.get(stream.source, source.offset)
             if offset is not None:
                 seconds, stream.clock = self._moment("offset", offset, stream.source)
                 stream.move(seconds)
-            elif stream.shared and stream.clock in ("relative", "own") and not source.sync:
+                stream.zero = None
+            elif not source.sync:
+                unplaced.append(stream)
+        use_dates(streams)
+        for stream in unplaced:
+            if stream.shared and stream.clock in ("relative", "own"):
                 self._check_shared(stream)
         for name in self.config.sync_order:
             synchronise(streams, name, sources[name].sync or "")

@@ -21,7 +21,7 @@ def settle_guesses(streams: Sequence[Stream], listed: Collection[str]) -> None:
     Those that study.toml has `listed` are no guess.
     """
     for stream in sorted(streams, key=lambda s: not VEHICLE.isdisjoint(s.channels)):
-        guessed = stream.guessed.difference(listed).intersection(stream.channels)
+        guessed = stream.guessed.difference(listed)
         wrong = {fault.channel for fault in stream.faults} & {*POSITION}
         if guessed & {"x", "y"} and not is_position(stream.channels, stream.place):
             wrong |= {"x", "y"}

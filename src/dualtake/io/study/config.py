@@ -1,7 +1,10 @@
 """Reading study.toml."""
 
+import os
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +17,29 @@ from dualtake.io.study.drives_table import read_drives
 from dualtake.io.tables.times import read_moment
 
 NAME = "study.toml"
+_MISNAMED = re.compile(r"study( ?\(\d+\))?\.(toml|tml)(\.txt|\.toml|\.rtf)? *", re.IGNORECASE)
 _CONDITIONS = "model_conditions"
 
 
 def find_config(path: Path) -> Path | None:
     """The nearest study.toml here or above, so that one drive reads as it does in its study."""
-    folders = [path, *path.parents][:7]
-    return next((folder / NAME for folder in folders if (folder / NAME).is_file()), None)
+    for folder in [path, *path.parents][:7]:
+        if (folder / NAME).is_file():
+            return folder / NAME
+        names: list[str] = []
+        with suppress(OSError):
+            names = sorted(filter(_MISNAMED.fullmatch, os.listdir(folder)))  # noqa: PTH208
+        if names and names[0] != NAME:
+            fix = f"Rename it {NAME}, or move it away."
+            raise InputError(folder / names[0], "would not be read under that name", fix)
+    return None
 
 
 def read_config(path: Path) -> StudyFile:
     try:
-        table = tomllib.loads(File(path).read().decode("utf-8-sig"))
-    except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            path, f"is not valid TOML ({error})", "Correct it, and save it as UTF-8."
-        ) from error
+        table = tomllib.loads(File(path).text())
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(path, f"is not valid TOML ({error})", "Correct it.") from error
     if "takeovers" in table:
         table.setdefault("inputs", ["takeover"])
     config = validate(StudyFile, table, path)

@@ -22,6 +22,7 @@ from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
 from dualtake.io.tables.cells import Sheet
 
 Fields = dict[str, str]
+_OURS = re.compile(r"frames\.csv|.*\.(toml|dualtake|html?)", re.IGNORECASE)
 
 
 class Found(NamedTuple):
@@ -47,27 +48,31 @@ def walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[str]:
             yield name
 
 
-def find_files(root: Path, paths: list[str], config: StudyFile) -> list[Found]:
+def find_files(root: Path, paths: list[str], config: StudyFile) -> tuple[list[Found], list[str]]:
+    """The recordings, and the other files of which neither study.toml nor a device knows."""
     reports = [path.removesuffix(RESULTS_FILE) for path in paths if path.endswith(RESULTS_FILE)]
     written = tuple(folder + name for folder in reports for name in ("metrics.csv", "figures/"))
     others = [*config.exclude, *_auxiliary(config)]
-    found = []
+    found, unknown = [], []
     for path in paths:
         if path.startswith(written) or any(match(pattern, path) is not None for pattern in others):
             continue
         claims = _claims(path, config)
         named = any(path.lower().endswith(_ending(pattern)) for _, pattern, _ in claims)
-        if not named and not (has_data_suffix(path) or may_be_data(path.rpartition("/")[2])):
-            continue
         file = File(root / path)
-        if _is_recording(file, named, claims):
-            laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
-            if laid_out and laid_out.get("drive") == file.path.stem and _is_one_signal(file):
-                laid_out = None  # one signal of an export is no drive
-            found += [Found(Part(file.path, name), f or laid_out) for name, _, f in claims]
-            if not claims or (laid_out and _takeovers_among_samples(file, claims)):
-                found.append(Found(Part(file.path), laid_out))
-    return found
+        if not any(pattern.lower().endswith(file.name.lower()) for _, pattern, _ in claims):
+            if is_companion(file) or _is_ours(file):
+                continue
+            if not (named or has_data_suffix(path) or _is_log(file)):
+                unknown.append(path)
+                continue
+        laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
+        if laid_out and laid_out.get("drive") == file.path.stem and _is_one_signal(file):
+            laid_out = None  # one signal of an export is no drive
+        found += [Found(Part(file.path, name), f or laid_out) for name, _, f in claims]
+        if not claims or (laid_out and _takeovers_among_samples(file, claims)):
+            found.append(Found(Part(file.path), laid_out))
+    return found, unknown
 
 
 def _is_one_signal(file: File) -> bool:
@@ -77,7 +82,8 @@ def _is_one_signal(file: File) -> bool:
 def _auxiliary(config: StudyFile) -> list[str]:
     """Files that study.toml names for other ends."""
     masks = config.masks
-    names = [config.drives_file, *([masks.times, masks.path] if masks else [])]
+    names = [config.drives_file, *(source.dbc for source in config.sources.values())]
+    names += [masks.times, masks.path, masks.ego_mask] if masks else []
     return [re.sub(r"\{\w+\}", "*", name) for name in names if name]
 
 
@@ -95,12 +101,12 @@ def _ending(pattern: str) -> str:
     return found[0].lower() if found else "/"
 
 
-def _is_recording(file: File, named: bool, claims: list[tuple[str, str, Fields]]) -> bool:
-    if any(pattern.lower().endswith(file.name.lower()) for _, pattern, _ in claims):
-        return True
-    if is_companion(file) or file.name == "frames.csv" or _is_result(file):
-        return False
-    return named or has_data_suffix(file.name) or holds_samples(file)
+def _is_log(file: File) -> bool:
+    return may_be_data(file.name) and holds_samples(file)
+
+
+def _is_ours(file: File) -> bool:
+    return bool(_OURS.fullmatch(file.name)) or _is_result(file)
 
 
 def _takeovers_among_samples(file: File, claims: list[tuple[str, str, Fields]]) -> bool:

@@ -24,6 +24,7 @@ _ADVICE = (
     ),
     (r'`unit = "(.*?)"`', r'If so, name the column "{channel} (\1)".'),
     (r"as `unit`: (.*)", r"Convert the column, or end its name in one of these, in brackets: \1"),
+    (r"world\.velocity", "If so, turn vx and vy into the forward and the leftward speed."),
     (r"`time_unit`", 'Convert the times to seconds, or name their column like "time (ms)".'),
     (r"map it as `(\w+)`", r'If so, convert the column and name it "\1".'),
     (r"`full_lock`", "Divide the column by its value at full lock."),

@@ -10,6 +10,9 @@ from dualtake.io.patterns import match
 
 _MOBILITY = re.compile(r"car|auto|truck|bus|e?-?(scooter|bike)|bicycle|micro\w*|wheelchair", re.I)
 _NUMBERS = re.compile(r"(?<![eE])\d+(?:[-_.]\d+)*")  # but not the 4 of e4
+FRAMES = re.compile(
+    r"\w*(frame|tick)s?(no|nr|num|number|id|index|count|counter)?|(sample|step)s?(no|nr|number|index)?"
+)
 _COLUMNS = {
     "participant": r"(participant|subject|person|driver|rider)(id|no|nr)?|pid",
     "mobility": r"mobility|vehicle(type)?",
@@ -62,10 +65,7 @@ def guess_layout(paths: Sequence[str], beside_others: bool) -> str | None:
     levels = [set(level) for level in zip(*(r for r in rows if len(r) == depth), strict=True)]
     prefix = ""
     while (
-        len(levels) > 1
-        and len(rows) > 1
-        and _is_fixed(levels[0])
-        and not _are_mobilities(levels[1])
+        len(levels) > 1 and len(rows) > 1 and _is_fixed(levels[0]) and not are_mobilities(levels[1])
     ):
         prefix += literal(levels.pop(0).pop()) + "/"
     levels = levels[:-1][:3] if beside_others or len(levels) > 3 else levels
@@ -83,17 +83,17 @@ def guess_layout(paths: Sequence[str], beside_others: bool) -> str | None:
 
 
 def _fields(levels: Sequence[set[str]]) -> list[str]:
-    mobility = next((i for i, level in enumerate(levels) if _are_mobilities(level)), None)
+    mobility = next((i for i, level in enumerate(levels) if are_mobilities(level)), None)
     middle = ["{mobility}"] if mobility is None and len(levels) > 2 else []
     names = iter(["{participant}", *middle, "{drive}"])
     return ["{mobility}" if i == mobility else next(names, "*") for i in range(len(levels))]
 
 
 def _is_fixed(names: set[str]) -> bool:
-    return len(names) == 1 and not re.search(r"\d", min(names)) and not _are_mobilities(names)
+    return len(names) == 1 and not re.search(r"\d", min(names)) and not are_mobilities(names)
 
 
-def _are_mobilities(names: set[str]) -> bool:
+def are_mobilities(names: set[str]) -> bool:
     return all(_MOBILITY.fullmatch(name) for name in names)
 
 

@@ -51,6 +51,8 @@ def lay_out(found: Sequence[Found], config: StudyFile, place: str) -> Layout:
         if not drives:
             cause = f"{'/'.join(_selector(entry))} fits no drive"
             unused.append(Problem(entry.place, None, cause, "Correct its names, or delete it."))
+    facts = {key: entry for key, entry in facts.items() if not entry.exclude}
+    parts = {key: parts[key] for key in facts}
     _check_levels(facts.values(), place)
     return Layout(parts, facts, unused)
 

@@ -1,8 +1,9 @@
 """A study: its settings and its recordings, found without reading their samples."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,10 @@ from dualtake.io.streams import as_error, stopping
 from dualtake.io.study.areas import with_areas
 from dualtake.io.study.conditions import level_states, with_level_channels
 from dualtake.io.study.config import NAME, changed, find_config, read_config, settings_of
+from dualtake.io.study.depth import depth_in_study
 from dualtake.io.study.discovery import Fields, Found, find_files, split_by_keys, walk
 from dualtake.io.study.frames import lay_out_frame
-from dualtake.io.study.layout import UNNAMED, Layout, lay_out
+from dualtake.io.study.layout import UNNAMED, Key, Layout, lay_out
 from dualtake.io.tables.opening import FRAME
 
 _DEFAULTS = StudyFile.model_construct()
@@ -30,10 +32,14 @@ _DEFAULTS = StudyFile.model_construct()
 
 @dataclass(frozen=True)
 class Study:
+    """`problems` belong to no one drive. `ignored` are the channels left out of each drive."""
+
     place: str
     settings: Settings
     recordings: tuple[Recording, ...]
     files: frozenset[Path] = frozenset()
+    problems: tuple[Problem, ...] = ()
+    ignored: Mapping[Key, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def mobilities(self) -> tuple[str, ...]:
@@ -54,9 +60,6 @@ def inspect_study(source: object, /, **changes: Any) -> Study:
     return _opened(source, changes, lenient=True)
 
 
-inspect_path = inspect_study
-
-
 def _opened(source: object, changes: Mapping[str, Any], lenient: bool) -> Study:
     if isinstance(source, str | os.PathLike):
         return _Opening(Path(source), changes, lenient).study()
@@ -72,7 +75,6 @@ def _study(
     recorded: Collection[str],
     root: Path,
     lenient: bool,
-    remarks: tuple[Problem, ...] = (),
 ) -> Study:
     """`recorded` are the extra channels that study.toml lists, which stand for no condition."""
     config = with_level_channels(config, [f.conditions for f in layout.facts.values()], place)
@@ -82,13 +84,12 @@ def _study(
     for key, parts in layout.parts.items():
         facts = layout.facts[key]
         states = level_states(facts.conditions, levels)
-        load = loader(key, tuple(parts), facts, config, remarks=remarks, states=states)
+        load = loader(key, tuple(parts), facts, config, states=states)
         recordings.append(
             Recording(*key, load, facts.order, bool(facts.baseline), facts.route, facts.conditions)
         )
-        remarks = ()
-    files = frozenset(part.path for parts in layout.parts.values() for part in parts if part.path)
-    return Study(place, settings_of(config), tuple(recordings), files)
+    ignored = {key: config.channels_among(layout.facts[key].ignore) for key in layout.parts}
+    return Study(place, settings_of(config), tuple(recordings), ignored=ignored)
 
 
 class _Opening:
@@ -109,6 +110,10 @@ class _Opening:
         self.recorded = config.extra_channels
         folder = self.target if self.target.is_dir() else self.target.parent
         self.root = self.toml.parent if self.toml else folder
+        self.paths = list(walk(self.root)) if self.toml or self.target == self.root else []
+        if not self.toml and (depth := depth_in_study(self.root, self.paths)):
+            self.paths = ["/".join([*self.root.parts[-depth:], path]) for path in self.paths]
+            self.root = self.root.parents[depth - 1]
         self.whole = self.target == self.root
         self.faults: list[Problem] = []
         self.remarks: list[Problem] = []
@@ -137,24 +142,27 @@ class _Opening:
             )
         layout = layout._replace(parts=asked_for)
         remarks = (*map(stopping, self.faults), *self.remarks)
-        study = _study(self.place, layout, config, self.recorded, self.root, self.lenient, remarks)
+        study = _study(self.place, layout, config, self.recorded, self.root, self.lenient)
         described_in = filter(None, (self.toml and self.toml.name, self.config.drives_file))
-        return replace(study, files=study.files.union(self.root / name for name in described_in))
+        # Files of excluded drives are recordings too, which no output may replace.
+        files = {self.root / name for name in described_in} | {p.path for p, _ in found if p.path}
+        return replace(study, files=frozenset(files), problems=remarks)
 
     def _inside(self, part: Part) -> bool:
         return self.whole or (part.path is not None and part.path.is_relative_to(self.target))
 
     def _found(self) -> list[Found]:
         """The study's parts; or, where the target has no place in a study, the target's own."""
-        paths = list(walk(self.root)) if self.toml or self.whole else []
-        found = find_files(self.root, paths, self.config)
+        found, unknown = find_files(self.root, self.paths, self.config)
         if self.target.is_file() and not any(self._inside(part) for part, _ in found):
             found.append(Found(Part(self.target), None))
         if self.whole:
-            self._check_patterns(paths)
+            self._check_patterns(self.paths)
         takeovers = [f for f in found if f.part.source == TAKEOVERS]
         inside = [f for f in found if self._inside(f.part) and f.part.source != TAKEOVERS]
-        if self._is_laid_out(inside):
+        laid_out = self._is_laid_out(inside)
+        self._list_unread(unknown, laid_out)
+        if laid_out:
             return self._placed(found)
         pieces = [split_by_keys(Found(part, None), self.config) for part, _ in inside]
         keyed = [piece for group in pieces for piece in group if piece.fields]
@@ -174,6 +182,22 @@ class _Opening:
             Found(part, fields if part.source == TAKEOVERS else names | (fields or {}))
             for part, fields in found
         ]
+
+    def _list_unread(self, paths: Sequence[str], laid_out: bool) -> None:
+        """Beside the folders of a `laid_out` study lie its notes and scripts, which are no loss."""
+        folders = defaultdict(list)
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            claimed = (match(p, path) for s in self.config.sources.values() for p in s.files)
+            placed = (match(pattern, path) for pattern in self.config.layout)
+            at_drive = not laid_out or any(fields is not None for fields in (*claimed, *placed))
+            if at_drive and (self.root / path).is_relative_to(self.target):
+                folders[folder].append(name)
+        for folder, names in folders.items():
+            more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+            cause = f"these files are not read: {', '.join(names[:8])}{more}"
+            fix = f"If one holds samples, save it as CSV. If not, {EXCLUDE}."
+            self.remarks.append(Problem(str(self.root / folder), None, cause, fix))
 
     def _is_laid_out(self, inside: Sequence[Found]) -> bool:
         if self.whole and "layout" in self.config.model_fields_set:

@@ -52,7 +52,7 @@ class Kind:
 def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
     kinds: dict[object, Kind] = {}
     unreadable = []
-    for part, _ in find_files(root, paths, StudyFile.model_construct()):
+    for part, _ in find_files(root, paths, StudyFile.model_construct())[0]:
         assert part.path
         try:
             files = unpack(File(part.path))

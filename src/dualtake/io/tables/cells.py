@@ -154,12 +154,16 @@ def _all_numbers(cells: pl.Series) -> bool:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table's header. `read` fetches just the columns that it is given."""
+    """A table's header. `read` fetches just the columns that it is given.
+
+    `idle_keys` are those of its source that mean nothing for a file of its format.
+    """
 
     place: str
     columns: tuple[str, ...]
     read: Callable[[Sequence[str]], Table]
     units: tuple[str, ...] = ()
+    idle_keys: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: Table, units: tuple[str, ...] = ()) -> "Sheet":

@@ -1,6 +1,6 @@
 """A table and a column map in, channels out. Every tabular device comes through here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,15 +12,24 @@ from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
 from dualtake.intake.doubts import missing_code_doubts, unit_doubts, value_doubts
 from dualtake.intake.maps import AS_IT_IS, ChannelMap
+from dualtake.intake.motion import frame_doubts
 from dualtake.intake.names import OUR_COLUMNS, channel_of, split_unit
-from dualtake.intake.units import convert, is_stated, to_channel
+from dualtake.intake.units import UNITS, convert, is_stated, to_channel
 from dualtake.io.files import EXCLUDE
 from dualtake.io.schema import Source
-from dualtake.io.streams import Stream
+from dualtake.io.streams import Stream, as_problem
+from dualtake.io.study.guesses import guess_columns
 from dualtake.io.tables.cells import Sheet, Table
 from dualtake.io.tables.gaze import add_gaze, gaze_columns, named_objects
-from dualtake.io.tables.row_times import check_rate, time_column, timed_rows
+from dualtake.io.tables.row_times import (
+    check_rate,
+    note_idle_keys,
+    time_column,
+    time_intervals,
+    timed_rows,
+)
 from dualtake.io.tables.rules import look_up, marks, passes
+from dualtake.io.tables.world import add_motion, world_columns
 
 # Devices stamp packets as they arrive, so their times can step back a little.
 DEVICE_JITTER = 0.5
@@ -33,6 +42,7 @@ def column_map(sheet: Sheet, source: Source, channels: Sequence[str]) -> dict[st
     gaze = gaze_columns(source.gaze) if source.gaze else []
     taken = {sheet.find(name) for name in (*gaze, *(n for c in mapped.values() for n in c.column))}
     taken.add(None)
+    taken |= {sheet.find(name) for name in world_columns(source.world)} if source.world else set()
     wanted = tuple(n for n in channels if n not in mapped and n not in source.ignore)
     named = {n: AS_IT_IS for n in wanted if sheet.find(n) not in taken}
     for name, column in _synonyms(sheet.columns, tuple(channels)).items():
@@ -57,48 +67,67 @@ def read_stream(
 ) -> Stream:
     stream = Stream(sheet.place)
     mapped = column_map(sheet, source, channels)
-    stream.guessed = {
-        name
-        for name, spec in mapped.items()
-        if name not in source.channels and (name in POSITION or spec.column)
-    }
-    if not (mapped or source.gaze or source.marker):
-        if source.ignore and column_map(sheet, source.model_copy(update={"ignore": ()}), channels):
-            return stream
-        shown = ", ".join(repr(column[:40]) for column in sheet.columns[:8])
-        stream.fault(
-            None,
-            f"holds no channel that DualTake knows (its columns begin {shown})",
-            f"Map its columns in study.toml, which `dualtake init` drafts, or {EXCLUDE}.",
-        )
-        return stream
     names = [n for name, c in mapped.items() for n in (*(c.column or [name]), *c.valid)]
     names += gaze_columns(source.gaze) if source.gaze else []
+    names += world_columns(source.world) if source.world else []
     names += [source.marker] if source.marker else []
-    table, time = _rows(stream, sheet, source, names, jitter)
+    if not names:
+        if not column_map(sheet, source.model_copy(update={"ignore": ()}), channels):
+            shown = ", ".join(repr(column[:40]) for column in sheet.columns[:8])
+            stream.fault(
+                None,
+                f"holds no channel that DualTake knows (its columns begin {shown})",
+                f"Map its columns in study.toml, which `dualtake init` drafts, or {EXCLUDE}.",
+            )
+        return stream
+    # A list of beat intervals needs no times. Its rows are counted until they are added up.
+    intervals = list(mapped) == ["ibi"] and not (source.time or source.marker or source.gaze)
+    intervals = intervals and "time" not in guess_columns(sheet.columns)
+    timing = source.model_copy(update={"rate": source.rate or 1.0}) if intervals else source
+    table, time = _rows(stream, sheet, timing, names, jitter)
     if not len(table):
         stream.fault(None, "has a header but no samples", f"Export it again, or {EXCLUDE}.")
     with np.errstate(all="ignore"):
-        if source.gaze:
-            add_gaze(stream, sheet, table, time, source.gaze)
-        for name, series in stream.channels.items():
-            series.values[np.isinf(series.values)] = np.nan
-            if name not in (*mapped, *(fault.channel for fault in stream.faults)):
-                stream.report(value_doubts(name, series))
-        for name, column in mapped.items():
-            try:
-                stream.channels[name] = _channel(stream, sheet, table, time, name, column)
-            except InputError as error:
-                if name not in stream.guessed or name not in POSITION:
-                    raise
-                stream.note(None, f"{name} is not read, as {error.cause}")
+        _add_channels(stream, sheet, table, time, source, mapped)
+    if intervals:
+        time_intervals(stream, table, source)
     if source.marker:
         stream.markers = time[marks(table, sheet.need(source.marker))]
-    clock = time_column(sheet, source)
-    check_rate(stream, time, not clock or bool(source.time_unit or sheet.unit(clock)))
-    if channels and not (source.channels or source.gaze):
+    stated = timing.rate or source.time_unit or sheet.unit(time_column(sheet, source) or "")
+    check_rate(stream, time, bool(stated))
+    note_idle_keys(stream, sheet.idle_keys, "on a file of this format")
+    if channels and not (source.channels or source.gaze or source.world):
         _note_unread(stream, sheet, [*table.frame.columns, *source.ignore])
     return stream
+
+
+def _add_channels(
+    stream: Stream,
+    sheet: Sheet,
+    table: Table,
+    time: Floats,
+    source: Source,
+    mapped: Mapping[str, ChannelMap],
+) -> None:
+    if source.gaze:
+        add_gaze(stream, sheet, table, time, source.gaze)
+    for name, series in stream.channels.items():
+        series.values[np.isinf(series.values)] = np.nan
+        if name not in (*mapped, *(fault.channel for fault in stream.faults)):
+            stream.report(value_doubts(name, series))
+    for name, spec in mapped.items():
+        if name not in source.channels and (name in POSITION or spec.column):
+            stream.guessed.add(name)
+        try:
+            stream.channels[name] = _channel(stream, sheet, table, time, name, spec)
+        except InputError as error:
+            if name not in stream.guessed:
+                raise
+            stream.faults.append(as_problem(error)._replace(channel=name))
+    if source.world:
+        add_motion(stream, sheet, table, time, source.world, source.channels)
+    elif not source.channels.get("vx", AS_IT_IS).scale:
+        stream.report(frame_doubts(stream.channels))
 
 
 def read_takeovers(sheet: Sheet, source: Source) -> Stream:
@@ -155,6 +184,8 @@ def _channel(
     if name == "gaze_object":
         return series
     unit = sheet.unit(columns[0])
+    if spec.unit and name not in (*UNITS, "ecg", "ppg"):
+        note_idle_keys(stream, ["unit"], f"on {name}, which is read as it is")
     stream.report(missing_code_doubts(name, values) if spec.missing is None else ())
     series = Series(time, to_channel(name, values, spec, unit))
     stream.report(

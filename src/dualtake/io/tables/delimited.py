@@ -1,10 +1,9 @@
-"""Rows of text as people save them: any separator, a title above, a row of units below."""
+"""Rows of text as people save them: any separator, line ending and usual encoding."""
 
 import csv
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,84 +11,35 @@ import polars as pl
 from dualtake.core.arrays import Ints
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_LINE_BYTES
-from dualtake.intake.names import OUR_COLUMNS, SAMPLED, simplify_unit, split_unit
 from dualtake.io.files import EXCLUDE, File, reading
 from dualtake.io.schema import Source
 from dualtake.io.tables.cells import GROUPED, Sheet, Table
-from dualtake.io.tables.times import TIME_UNITS
-
-SEARCHED_ROWS = 100
-_NUMERIC = re.compile(r"[-+−]?[.,]?\d")
-
-
-class Header(NamedTuple):
-    """`score` counts our own column names, then any names. The data begin at row `body`."""
-
-    score: tuple[int, int]
-    columns: tuple[str, ...]
-    units: tuple[str, ...]
-    body: int
-
-
-def find_header(rows: Sequence[Sequence[str]], given: Sequence[str] = ()) -> Header:
-    """The first row that looks most like column names, unless the names are `given`."""
-    if given:
-        return Header((0, min(len(given), max(map(len, rows), default=0))), tuple(given), (), 0)
-    scores = []
-    for row in map(_trimmed, rows or [[]]):
-        scores.append(_score(row))
-        if scores[-1][0] > 1 and _has_time_and_channel(row):
-            break
-    index = scores.index(max(scores))
-    columns, below, *_ = map(_trimmed, [*rows[index : index + 2], [], []])
-    below += [""] * len(columns)
-    units = below[: len(columns)] if _are_units(columns, below) else []
-    return Header(scores[index], tuple(columns), tuple(units), index + 1 + bool(units))
-
-
-def _trimmed(row: Sequence[str]) -> list[str]:
-    return [cell.strip(' \t\r"') for cell in row]
-
-
-def _has_time_and_channel(row: Sequence[str]) -> bool:
-    names = {split_unit(cell)[0] for cell in row}
-    return "time" in names and not names.isdisjoint(SAMPLED) and not any(map(_NUMERIC.match, row))
-
-
-def _score(row: Sequence[str]) -> tuple[int, int]:
-    names = [cell for cell in row if cell and not _NUMERIC.match(cell)]
-    ours = sum(split_unit(name)[0] in OUR_COLUMNS for name in names)
-    # One of our names beside a number is a note about the file, such as "Time, 10:32".
-    return (ours if ours > 1 or len(names) == sum(map(bool, row)) else 0), len(names)
-
-
-def _are_units(columns: Sequence[str], row: Sequence[str]) -> bool:
-    under_time = [
-        simplify_unit(cell).strip("[]()")
-        for name, cell in zip(columns, row, strict=False)
-        if "time" in name.lower()
-    ]
-    return not any(_NUMERIC.match(cell) and cell != "1/s" for cell in row) and any(
-        unit in ("-", *TIME_UNITS) or "hh:mm" in unit for unit in under_time
-    )
+from dualtake.io.tables.headers import MOST_ROWS, Header, find_header, rows_to_search
 
 
 def open_delimited(file: File, source: Source) -> Sheet:
-    whole = source.encoding or b"\n" not in file.head
-    head = _utf8(file, source, file.read_lines() if whole else file.head)
-    lines = head.split(b"\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
-    if len(head) > MAX_LINE_BYTES:
-        lines = lines[:-1]  # the last one may be cut
-    text = re.sub(r'\A"?sep=.*', "", _decode(file, b"\n".join(lines), "utf-8-sig"))
+    whole = source.skip and len(file.head) > MAX_LINE_BYTES
+    text = file.text(source.encoding) if whole else file.first_text(source.encoding)
+    lines = re.sub(r'\A"?sep=.*', "", text).split("\n", source.skip + MOST_ROWS)[source.skip :]
+    if len(file.head) > MAX_LINE_BYTES:
+        lines = lines[:-1] or file.text(source.encoding).split("\n", 1)[:1]  # it may be cut
+    lines = lines[: rows_to_search(lines)]
+    text = "\n".join(lines)
     if not text.strip():
-        raise InputError(file, "is empty", f"Export it again, or {EXCLUDE}.")
+        cause = (
+            f"has nothing below the {source.skip} lines of `skip`" if source.skip else "is empty"
+        )
+        raise InputError(file, cause, f"Export it again, or {EXCLUDE}.")
     marks = source.separator or [mark for mark in "\t;|," if mark in text] or ", "
+    if not source.separator and not any(mark in "".join(lines[-3:]) for mark in marks):
+        marks = [*marks, " "]  # the others belong to a title
     with reading(file, "a table"):
-        rows = {mark: [_cells(line, mark) for line in text.split("\n")] for mark in marks}
-    headers = {mark: find_header(rows[mark], source.header) for mark in rows}
-    separator = max(headers, key=lambda mark: _merit(mark, headers[mark]))
+        rows = {mark: [_cells(line, mark) for line in lines] for mark in marks}
+    headers = {mark: find_header(rows[mark], source) for mark in rows}
+    separator = max(headers, key=lambda mark: _merit(mark, headers[mark], rows[mark]))
     header = headers[separator]
-    decimal = source.decimal or _decimal_mark(rows[separator][header.body :], separator)
+    body = rows[separator][header.body - source.skip :][:100]
+    decimal = source.decimal or _decimal_mark(body, separator)
     read = partial(_read, file, source, separator, header, decimal)
     return Sheet(str(file), header.columns, read, header.units)
 
@@ -99,26 +49,13 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _merit(separator: str, header: Header) -> tuple[int, int]:
-    """A space is as likely to lie within a name, so it must yield two of our own."""
-    return (-1, 0) if separator == " " and header.score[0] < 2 else header.score
-
-
-def _decode(file: File, data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeError as error:
-        raise InputError(
-            file,
-            f"is not {encoding.removesuffix('-sig').upper()} text",
-            'Save it as UTF-8, or give its source an `encoding` such as "cp1252" or "utf-16" '
-            "in study.toml.",
-        ) from error
-
-
-def _utf8(file: File, source: Source, data: bytes) -> bytes:
-    data = _decode(file, data, source.encoding).encode() if source.encoding else data
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+def _merit(separator: str, header: Header, rows: Sequence[Sequence[str]]) -> tuple[int, ...]:
+    """A space is as likely to lie within a name, so it must yield known ones, or one a cell."""
+    rank = header.rank
+    widths = {len(row) for row in rows[-5:-1] if row}
+    if separator == " " and rank.known_names < 2 and widths != {len(header.columns)}:
+        return (-1,)
+    return rank.known_names, rank.above_samples and rank.names > 1, rank.names
 
 
 def _decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
@@ -165,12 +102,10 @@ def _read(
     decimal: str | None,
     columns: Sequence[str],
 ) -> Table:
-    data = _utf8(file, source, file.read_lines())
-    if not data.isascii():
-        _decode(file, data, "utf-8")
+    data = file.text(source.encoding).encode(errors="replace")
     if separator == " ":
-        data = re.sub(rb"(?m)^ +| +(?=[ \r]|$)", b"", data)  # columns are padded to line up
-    start = 3 if data.startswith(b"\xef\xbb\xbf") else 0
+        data = re.sub(rb"(?m)^ +| +(?= |$)", b"", data)  # columns are padded to line up
+    start = 0
     for _ in range(header.body):
         start = data.find(b"\n", start) + 1 or len(data)
     # One more column than the header has shows rows whose cells have slipped to the right.

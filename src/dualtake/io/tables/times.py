@@ -10,6 +10,7 @@ import polars as pl
 from dualtake.core.arrays import Floats
 from dualtake.core.errors import InputError
 from dualtake.intake.names import simplify_unit
+from dualtake.io.schema import zone_offset
 from dualtake.io.tables.cells import Table
 
 # Counts in one second.
@@ -76,6 +77,8 @@ def read_moment(place: object, moment: object, zone: str | None = None) -> tuple
 
 def from_local(seconds: Floats, zone: str | None) -> Times:
     """Seconds that a wall clock counted from 1970."""
+    if zone and (offset := zone_offset(zone)) is not None:
+        return Times(seconds - offset, "unix")
     if zone and len(seconds) and 0 < seconds[0] < _UNIX[1]:
         first = pl.Series([int(seconds[0] * 1e3)]).cast(pl.Datetime("ms"))
         zoned = first.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
@@ -116,7 +119,7 @@ def _divided(table: Table, column: str, counts: Floats, per_second: int, epoch: 
 def _from_text(table: Table, column: str, spelling: str | None, zone: str | None) -> Times:
     text = table.text(column).str.replace(r"(:\d\d),(\d)", "$1.$2")
     if spelling:
-        spelling = spelling.replace(".%f", "%.f").replace(",%f", "%.f")
+        text, spelling = _with_decimal_fraction(text, spelling)
         if not re.search(r"%[YyFDs+]", spelling):
             text, spelling = "1970-01-01 " + text, f"%Y-%m-%d {spelling}"
             return Times(_from_dates(table, column, _parse(text, spelling), None)[0], "relative")
@@ -136,6 +139,20 @@ def _from_text(table: Table, column: str, spelling: str | None, zone: str | None
         return _from_text(table, column, _OF_HALF_DAY, zone)
     text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r" ?(UTC|GMT)$", "Z")
     return _from_dates(table, column, _guess_dates(table, column, text), zone)
+
+
+def _with_decimal_fraction(text: pl.Series, spelling: str) -> tuple[pl.Series, str]:
+    """To people, %f is a fraction of a second. Polars would count it in nanoseconds."""
+    if not (found := re.search(r"(%\w|.)?%f", spelling)):
+        return text, spelling
+    if found[1] is None or len(found[1]) > 1:
+        fix = "Write %3f for three digits, or %6f for six."
+        raise InputError("time_format", "does not say where the fraction %f begins", fix)
+    if found[1] not in ".,":
+        after = spelling[found.end() :].count(found[1])
+        mark = pl.escape_regex(found[1])
+        text = text.str.replace(rf"^(.*){mark}(\d+(?:.*{mark}){{{after}}})", "${1}.${2}")
+    return text, spelling.replace(found[0], "%.f")
 
 
 def _guess_dates(table: Table, column: str, text: pl.Series) -> pl.Series:
@@ -163,8 +180,11 @@ def _parse(text: pl.Series, spelling: str) -> pl.Series:
 def _from_dates(table: Table, column: str, dates: pl.Series, zone: str | None) -> Times:
     table.refuse(column, dates.is_null(), "is no time", f"Correct the cell. {_STATE_FORMAT}")
     known = bool(getattr(dates.dtype, "time_zone", None))
-    if zone and not known:
+    offset = zone_offset(zone) if zone and not known else None
+    if zone and not known and offset is None:
         dates = dates.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
         cause = f"falls in the hour when the clocks change in {zone}"
         table.refuse(column, dates.is_null(), cause, 'State the zone as an offset, like "+02:00".')
-    return Times(dates.dt.epoch("us").to_numpy() / 1e6, "unix" if known or zone else "local")
+    return Times(
+        dates.dt.epoch("us").to_numpy() / 1e6 - (offset or 0), "unix" if known or zone else "local"
+    )
