@@ -66,4 +66,5 @@ def to_channel(channel: str, raw: Floats, spec: ChannelMap = AS_IT_IS, unit: str
         if spec.scale is not None or spec.add:
             values = values * (1.0 if spec.scale is None else spec.scale) + spec.add
     values = np.where(np.isinf(values), np.nan, values)
-    return values if spec.min is None and spec.max is None else values.clip(spec.min, spec.max)
+    values = values if spec.min is None else np.maximum(values, spec.min)
+    return values if spec.max is None else np.minimum(values, spec.max)

@@ -43,7 +43,7 @@ def level_states(conditions: Conditions, channels: Collection[str]) -> dict[str,
 
     They may be a model's, and name levels that this study lacks.
     """
-    states = {}
+    states: dict[str, float] = {}
     for name in sorted(conditions, key=len):
         own, prefix = level_channel(name, conditions[name]), level_channel(name, "")
         states |= {c: float(c == own) for c in channels if c.startswith(prefix)}
