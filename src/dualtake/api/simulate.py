@@ -28,10 +28,25 @@ def simulate(
     seed: int = 0,
     minutes: float = PAPER_MINUTES,
 ) -> Path:
-    """Write raw signals of the same people in a `car` and on a `scooter`, and return the folder.
+    """Write raw signals of the same people in a `car` and on a `scooter`.
 
-    `minutes` is how long each person is recorded, over all eight of their drives. The defaults
-    give a study of the paper's size. The folder must be new or empty.
+    The study is synthetic, and is for trying the tools. The defaults give the paper's size.
+
+    Args:
+        folder: A new or empty folder.
+        participants: How many people.
+        seed: The same seed gives the same study.
+        minutes: How long each person is recorded, over all eight of their drives.
+
+    Returns:
+        The folder.
+
+    Raises:
+        InputError: A size is out of range, or the folder holds something or cannot be written.
+
+    Example:
+        >>> sorted(path.name for path in simulate("study", participants=1, minutes=1).iterdir())
+        ['P01', 'study.toml']
     """
     for name, value, low, high in (
         ("participants", participants, 1, 10_000),

@@ -19,8 +19,26 @@ SEARCH_TREES = 10  # enough to rank the grid's settings, at a fraction of the co
 class ForestClassifier(BinaryClassifier):
     """Chooses a depth and a leaf size by AUC on held-out `groups`, then fits on all rows.
 
-    Each tree draws at most `rows_per_tree` rows: neighbouring windows are nearly the same, so
-    more would add time and little else. Without `groups`, each row is its own.
+    Pass each row's participant to `fit` as `groups`. Without them, each row is its own group.
+
+    Args:
+        n_estimators: The number of trees.
+        max_depths: The depths to try, where None is unlimited.
+        leaf_sizes: The least numbers of rows in a leaf to try.
+        rows_per_tree: The most rows that a tree draws. Neighbouring windows are nearly the same,
+            so more would add time and little else.
+        random_state: The seed.
+
+    Attributes:
+        best_params_: The depth and the leaf size that `fit` chose.
+
+    Raises:
+        ValueError: From `fit`, unless `y` has exactly two classes.
+
+    Example:
+        >>> model = ForestClassifier(n_estimators=5).fit([[0], [1]] * 20, [0, 1] * 20)
+        >>> model.predict([[1], [0]])
+        array([1, 0])
     """
 
     def __init__(

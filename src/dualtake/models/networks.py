@@ -15,6 +15,23 @@ class DenseClassifier(BinaryClassifier):
     """Dense 64, 32, 16 with ReLU, the maximum of adjacent pairs, dropout and one sigmoid unit.
 
     It standardises its inputs on the training rows, and a missing value takes their mean.
+
+    Args:
+        epochs: The passes over the training rows.
+        batch_size: The rows in one step of Adam.
+        learning_rate: Adam's step size.
+        dropout: The share of units dropped in training, from 0 to below 1.
+        random_state: The seed.
+
+    Attributes:
+        classes_: The two classes, in the order of the columns of `predict_proba`.
+
+    Raises:
+        ValueError: From `fit`, if a parameter is out of range or `y` has not exactly two classes.
+
+    Example:
+        >>> DenseClassifier(epochs=2).fit([[0], [1]], [0, 1]).predict_proba([[1]]).shape
+        (1, 2)
     """
 
     architecture: ClassVar[str] = "dense"
@@ -67,13 +84,35 @@ class _SequenceClassifier(DenseClassifier):
 
 
 class LSTMClassifier(_SequenceClassifier):
-    """One LSTM layer of 32 units. A row holds one series of `steps` values after another."""
+    """One LSTM layer of 32 units, over the raw series of a window.
+
+    Args:
+        steps: The values in each series. A row holds one whole series after another.
+        epochs, batch_size, learning_rate, dropout, random_state: As for `DenseClassifier`.
+
+    Raises:
+        ValueError: As for `DenseClassifier`, and if a row's length is no multiple of `steps`.
+
+    Example:
+        >>> rising, falling = [0, 1, 2], [2, 1, 0]
+        >>> model = LSTMClassifier(steps=3, epochs=1).fit([rising, falling], [0, 1])
+        >>> model.predict_proba([rising]).shape
+        (1, 2)
+    """
 
     architecture = "lstm"
 
 
 class AttentionClassifier(_SequenceClassifier):
-    """Four heads of attention from the latest step. Rows are as for `LSTMClassifier`."""
+    """Four heads of attention from the latest step, over the raw series of a window.
+
+    Its parameters, its rows and its errors are those of `LSTMClassifier`.
+
+    Example:
+        >>> model = AttentionClassifier(steps=2, epochs=1).fit([[0, 1], [1, 0]], [0, 1])
+        >>> model.predict_proba([[0, 1]]).shape
+        (1, 2)
+    """
 
     architecture = "attention"
 

@@ -20,17 +20,33 @@ _SMALLEST_ERROR = 1e-10
 class TrAdaBoostClassifier(BinaryClassifier):
     """Each round, badly predicted source rows lose weight and such target rows gain it.
 
-    The rule `dai` counts errors as 0 or 1, and `adapt` takes |p − y| as the ADAPT library does.
     A round without target errors gets the largest finite vote. Under `dai`, one whose error is
     1/2 or more gets no vote and leaves the target weights alone. If no round has a vote, all
-    have the same. An `estimator` without `sample_weight` is fitted on a weighted resample, and
-    the default is the paper's network.
+    have the same.
 
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> model = TrAdaBoostClassifier(LogisticRegression(), n_estimators=4)
-    >>> model = model.fit([[0], [3], [1], [2]], [0, 1, 0, 1], sample_domain=[0, 0, -1, -1])
-    >>> model.sample_weights_.shape, model.predict([[3]])
-    ((4, 4), array([1]))
+    Args:
+        estimator: The classifier that each round fits, by default `DenseClassifier`. One without
+            `sample_weight` is fitted on a weighted resample.
+        n_estimators: The number of rounds. The last half of them vote.
+        learning_rate: The exponent on each change of weight.
+        rule: `dai` counts errors as 0 or 1, and `adapt` takes |p − y| as the ADAPT library does.
+        random_state: The seed.
+
+    Attributes:
+        sample_weights_: The weight of each row in each round.
+        target_weights_: The target rows' share of the weight in each round.
+        estimators_, estimator_errors_, estimator_weights_: Each round's classifier, its error on
+            the target, and its vote.
+
+    Raises:
+        ValueError: From `fit`, if a parameter is out of range or no row is of the target.
+
+    Example:
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> model = TrAdaBoostClassifier(LogisticRegression(), n_estimators=4)
+        >>> model = model.fit([[0], [3], [1], [2]], [0, 1, 0, 1], sample_domain=[0, 0, -1, -1])
+        >>> model.sample_weights_.shape, model.predict([[3]])
+        ((4, 4), array([1]))
     """
 
     def __init__(
