@@ -1,19 +1,18 @@
 """A first study.toml. CHECK marks a guess, and TODO what the files cannot tell."""
 
-import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from dualtake.core.drive import KEYS
 from dualtake.core.errors import InputError
-from dualtake.intake import units
 from dualtake.io.devices import DEVICES
 from dualtake.io.files import File
 from dualtake.io.patterns import compile_pattern, match
 from dualtake.io.schema import NATIVE, TAKEOVERS
 from dualtake.io.study.discovery import walk
-from dualtake.io.study.guesses import generalise, guess_direction, literal
+from dualtake.io.study.draft_table import left_out, quote, table_keys
+from dualtake.io.study.guesses import generalise, literal
 from dualtake.io.study.survey import FACTS, Kind, find_layout, main_kind, survey
 from dualtake.io.tables.cells import Sheet
 
@@ -28,14 +27,8 @@ _DRIVES = (
     "# [[drives]]",
     '# drive = "rest*"',
     "# baseline = true",
+    '# conditions = { task = "none" }',
 )
-_NEED_A_UNIT = ("eda", "ibi", "vx", "yaw_rate")
-
-
-def quote(value: object) -> str:
-    """TOML for text or a list of it. It is one line, whatever the text holds."""
-    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return text.encode(errors="replace").decode()
 
 
 def draft_study(root: Path) -> str:
@@ -46,11 +39,21 @@ def draft_study(root: Path) -> str:
     if not kinds and not unreadable:
         raise InputError(root, "holds no recordings", "Give the folder that holds the exports.")
     lines = [*_INTRODUCTION]
-    lines += [f"# TODO: {quote(str(error).removeprefix(str(root))[1:])}" for error in unreadable]
-    lines += [f"drives_file = {quote(path)}  # CHECK" for path in facts]
+    lines += _unreadable(root, unreadable)
+    lines += [f"drives_file = {quote(path)}  # CHECK" for path in facts[:1]]
     if kinds:
         lines += _Draft(root, kinds, paths).lines()
     return "\n".join([*lines, *_DRIVES, ""])
+
+
+def _unreadable(root: Path, errors: Sequence[InputError]) -> Iterator[str]:
+    """Each cause once."""
+    alike = defaultdict(list)
+    for error in errors:
+        alike[re.sub(r"\d+|\(.*\)", "", error.cause)].append(error)
+    for first, *others in alike.values():
+        count = f"  ({len(others)} more like it)" if others else ""
+        yield f"# TODO: {quote(str(first).removeprefix(str(root))[1:])}{count}"
 
 
 class _Draft:
@@ -65,6 +68,13 @@ class _Draft:
         )
         self.layout = None if long else find_layout(kinds)
         self.keyed = main if long else None
+        if (
+            long
+            and sheet
+            and len(main.paths) > 1
+            and not sheet.find(main.guessed.get("drive", "drive"))
+        ):
+            self.layout = "{drive}"  # each file is a drive, and a column says whose
         paths = [
             path
             for kind in kinds
@@ -85,6 +95,8 @@ class _Draft:
             table = name if name == TAKEOVERS else f"sources.{name}"
             about = f"# {len(kind.paths)} × {kind.device}, such as {quote(kind.paths[0])}"
             sections += ["", about, *([f"[{table}]", *body] if body else [])]
+            if kind.device == "table" and kind.first.sheet:
+                sections += left_out(kind, kind.first.sheet)
         yield from self._top()
         yield from self._preferences(names)
         yield from sections
@@ -137,7 +149,7 @@ class _Draft:
             if declared.own_clock and len(self.kinds) > 1:
                 yield from _own_clock_keys(sheet)
         elif sheet:
-            yield from _table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
+            yield from table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
         else:
             yield from self._hints(kind)
 
@@ -164,34 +176,3 @@ def _own_clock_keys(sheet: Sheet | None) -> Iterator[str]:
         yield 'timezone = "UTC"'
     else:
         yield "# offset = 0  # TODO: the time of its zero on the other files' clock"
-
-
-def _table_keys(kind: Kind, sheet: Sheet, keyed: bool) -> Iterator[str]:
-    guessed = kind.guessed
-    for key in KEYS if keyed else ():
-        if key in guessed:
-            yield f"keys.{key} = {quote(guessed[key])}  # CHECK"
-    if "time" in guessed:
-        yield f"time = {quote(guessed['time'])}  # CHECK: add `time_unit` if it is not in seconds"
-    elif not sheet.find("time"):
-        rate = re.search(r"([1-9]\d{0,3}) ?hz", kind.paths[0], re.IGNORECASE)
-        yield f"rate = {rate[1]}  # CHECK: from the name" if rate else "# rate = 100  # TODO: in Hz"
-    for channel in sorted(kind.channels):
-        column = guessed.get(channel) or (channel in kind.named and sheet.need(channel)) or ""
-        yield from _channel_keys(channel, column, sheet.unit(column), channel in guessed)
-    if vector := guess_direction(sheet.columns):
-        yield f"# gaze.direction = {quote(vector)}  # TODO: with its `axes` and `valid` rule"
-        yield '# gaze.projection = "360"  # TODO: or `gaze.fov` for a flat frame'
-    elif not kind.channels and kind.device != TAKEOVERS:
-        yield f"# TODO: map its columns, or `exclude` it. They are {quote(sheet.columns[:40])}"
-
-
-def _channel_keys(channel: str, column: str, unit: str, guessed: bool) -> Iterator[str]:
-    known = units.is_known(channel, unit)
-    start = f"channels.{channel} = {{ column = {quote(column)}"
-    if channel == "steering" and (not known or (guessed and not unit)):
-        yield f"# {start}, full_lock = 450 }}  # TODO: its value at full left lock"
-    elif not known or (guessed and not unit and channel in _NEED_A_UNIT):
-        yield f'# {start}, unit = "?" }}  # TODO: one of {", ".join(units.UNITS[channel])}'
-    elif guessed:
-        yield f"channels.{channel} = {quote(column)}  # CHECK"

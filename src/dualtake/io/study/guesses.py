@@ -13,34 +13,71 @@ _NUMBERS = re.compile(r"(?<![eE])\d+(?:[-_.]\d+)*")  # but not the 4 of e4
 FRAMES = re.compile(
     r"\w*(frame|tick)s?(no|nr|num|number|id|index|count|counter)?|(sample|step)s?(no|nr|number|index)?"
 )
+_OWN = "(ego|veh|vehicle|car|driver)?"
+# For each of our columns, the names that may stand for it, the likeliest first.
 _COLUMNS = {
-    "participant": r"(participant|subject|person|driver|rider)(id|no|nr)?|pid",
-    "mobility": r"mobility|vehicle(type)?",
-    "drive": r"(drive|trial|run|trip)(id|no|nr)?",
-    "time": r"t|.*time.*|elapsed.*|seconds",
-    "eda": r"(gsr|eda|skinconductance).*",
-    "hr": r"heartrate.*|bpm|pulse|hrbpm",
-    "ibi": r"(rr|ibi)(interval)?(ms)?",
-    "vx": r"(ego|vehicle)?(speed|velocity)(kmh|kph|mph|mps|ms)?",
-    "yaw_rate": r".*yawrate.*",
-    "steering": r"steer.*",
-    "brake": r"brake.*",
-    "throttle": r"(throttle|gas|accelerator).*",
-    "automation": r"(automation|autopilot|engaged).*",
+    "participant": [r"(participant|subject|subj|person|driver|rider)(id|no|nr|number)?|p+id"],
+    "mobility": [r"mobility|vehicle(type)?"],
+    "drive": [r"(drive|trial|run|trip)(id|no|nr|n|number)?"],
+    "time": [r"t|(sim|simulation|elapsed|unix)?time(stamp)?s?", r".*time.*|elapsed.*|sec(ond)?s?"],
+    "eda": [r"(gsr|eda|skinconductance).*"],
+    "hr": [r"heartrate.*|bpm|pulse|hrbpm"],
+    "ibi": [r"(rr|ibi)(interval)?(ms)?"],
+    "vx": [
+        rf"{_OWN}(long|longitudinal|forward)?(speed|velocity|vel)(kmh|kph|mph|mps|ms)?",
+        r".*(speed|longvel|velocitylong).*",
+    ],
+    "yaw_rate": [rf"{_OWN}yaw(rate|speed|velocity)", r".*yawrate.*"],
+    "steering": [r"swa|.*steer.*(angle|pos|input).*|steer(ing)?(wheel)?|wheelangle", r".*steer.*"],
+    "brake": [r".*brake(pedal|pos|input|force|press).*|brake", r".*brak(e|ing).*"],
+    "throttle": [r".*(throttle|accelerator|(gas|acc|accel)(pedal|pos)).*|gas.*"],
+    "automation": [
+        r".*(automat|autopilot|autonom|engaged).*",
+        r"(is)?(auto|ad|ads|av)(flag|mode|state|status|on|active)?",
+        r".*(auto|manual).*|.*mode",
+    ],
+    "request": [r"tor(flag|state|active|on)?|.*takeoverrequest.*|rti"],
+    "lead_distance": [r".*(lead|front).*(dist|gap|range).*|.*dist.*(lead|front).*"],
+    "lane_offset": [r".*lane(offset|dev|pos).*|lat(eral)?(offset|dev|pos).*"],
 }
+# Settings, lamps and other vehicles are named after the same things.
+_NOT_THE_SIGNAL = re.compile(
+    r"offset|bias|limit|target|gain|torque|light|lamp|lead|engine|wind|headway|collision|reaction"
+    r"|max|delta|error|(steer|wheel).*(speed|rate|vel)|yaw.*speed"
+)
+_HEADING = re.compile(rf"{_OWN}(heading|yaw)(angle)?(deg|rad)?")
+
+
+def name_candidates(columns: Sequence[str]) -> dict[str, list[str]]:
+    """The columns whose names may stand for each of ours, the likeliest first."""
+    candidates = {}
+    for name, patterns in _COLUMNS.items():
+        found = [c for p in patterns for c in columns if re.fullmatch(p, split_unit(c)[0])]
+        if name not in ("lead_distance", "lane_offset", "yaw_rate"):
+            found = [c for c in found if not _NOT_THE_SIGNAL.search(split_unit(c)[0])]
+        if found:
+            candidates[name] = list(dict.fromkeys(found))
+    return candidates
 
 
 def guess_columns(columns: Sequence[str]) -> dict[str, str]:
-    """
-    >>> guess_columns(["SimTime", "Speed (km/h)", "Gear"])
+    """By their names alone.
+
+    >>> guess_columns(["SimTime", "Speed (km/h)", "SpeedLimit", "Gear"])
     {'time': 'SimTime', 'vx': 'Speed (km/h)'}
     """
-    guesses = {}
-    for name, pattern in _COLUMNS.items():
-        found = [column for column in columns if re.fullmatch(pattern, split_unit(column)[0])]
-        if found:
-            guesses[name] = found[0]
-    return guesses
+    return {name: found[0] for name, found in name_candidates(columns).items()}
+
+
+def guess_world(columns: Sequence[str]) -> tuple[str, list[str], str | None] | None:
+    """The key of `world` that some columns may serve, those columns, and that of a heading."""
+    plain = {split_unit(column)[0]: column for column in columns}
+    heading = next((column for name, column in plain.items() if _HEADING.fullmatch(name)), None)
+    for key, stem in (("velocity", "vel(ocity)?"), ("position", "(pos|position|loc|location)?")):
+        axes = [c for n, c in plain.items() if re.fullmatch(rf"{_OWN}({stem}[xyz]|[xyz]{stem})", n)]
+        if len(axes) > 1:
+            return key, axes, heading
+    return None
 
 
 def guess_direction(columns: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """The kinds of file that a folder holds, for `init`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +12,13 @@ from dualtake.io.devices import DEVICES, TABLE
 from dualtake.io.devices.device import Device
 from dualtake.io.files import File
 from dualtake.io.schema import PLAIN, TAKEOVERS, StudyFile
+from dualtake.io.study.column_values import Samples, judge_columns
 from dualtake.io.study.discovery import find_files
 from dualtake.io.study.guesses import guess_columns, guess_layout
+from dualtake.io.tables.cells import Sheet
 from dualtake.io.tables.columns import column_map
 
+_JUDGED_FILES = 3  # of each kind, beside its first
 FACTS = "facts"  # the kind of a table that describes the drives
 
 
@@ -30,6 +33,7 @@ class Kind:
     paths: list[str] = field(default_factory=list)
     named: tuple[str, ...] = ()
     guessed: dict[str, str] = field(default_factory=dict)
+    samples: Samples = field(default_factory=lambda: Samples(()))
 
     @property
     def device(self) -> str:
@@ -51,6 +55,7 @@ class Kind:
 
 def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
     kinds: dict[object, Kind] = {}
+    sheets: dict[str, list[Sheet]] = defaultdict(list)
     unreadable = []
     for part, _ in find_files(root, paths, StudyFile.model_construct())[0]:
         assert part.path
@@ -67,7 +72,23 @@ def survey(root: Path, paths: list[str]) -> tuple[list[Kind], list[InputError]]:
         read = (kind.named, *kind.guessed.values()) if kind.channels else frozenset(columns)
         kind = kinds.setdefault((kind.device, read if columns else ()), kind)
         kind.paths.append(part.path.relative_to(root).as_posix())
+        if columns and identity.sheet:
+            sheets[kind.paths[0]].append(identity.sheet)
+            del sheets[kind.paths[0]][1:-_JUDGED_FILES]
+    for kind in kinds.values():
+        if kind.paths[0] in sheets:
+            kind.samples = Samples.of(sheets[kind.paths[0]])
+            kind.guessed = _unnamed(
+                kind, judge_columns(sheets[kind.paths[0]][0].columns, kind.samples)
+            )
     return list(kinds.values()), unreadable
+
+
+def _unnamed(kind: Kind, guessed: dict[str, str]) -> dict[str, str]:
+    """The guesses for what no column is named after."""
+    columns = kind.first.sheet.columns if kind.first.sheet else ()
+    plain = Counter(split_unit(column)[0] for column in columns)
+    return {n: c for n, c in guessed.items() if plain[simplify(n)] != 1 and n not in kind.named}
 
 
 def _kind(identity: Identity, file: File) -> Kind:
@@ -78,9 +99,8 @@ def _kind(identity: Identity, file: File) -> Kind:
     if sheet is None:
         return Kind(identity, named=tuple(DEVICES[device].channels(file)))
     named = tuple(column_map(sheet, PLAIN, tuple(CHANNELS)))
-    plain = Counter(split_unit(column)[0] for column in sheet.columns)
-    guessed = {n: c for n, c in guess_columns(sheet.columns).items() if plain[simplify(n)] != 1}
-    kind = Kind(identity, named=named, guessed=guessed)
+    kind = Kind(identity, named=named)
+    guessed = kind.guessed = _unnamed(kind, guess_columns(sheet.columns))
     timeless = not (sheet.find("time") or "time" in guessed or kind.channels - {*CONDITIONS})
     if "takeover" in file.path.name.lower() and not kind.channels:
         kind.first = identity._replace(device=TAKEOVERS)
