@@ -12,7 +12,7 @@ import pytest
 import dualtake
 from dualtake.core.channels import CHANNELS
 from dualtake.io.study.opening import open_study
-from dualtake.live.sources.lsl_mapping import Description, map_stream, read_choices, read_chunk
+from dualtake.live.sources.lsl_labels import Description, map_stream, read_choices, read_chunk
 
 # LSL looks for streams by multicast, so real ones are opened only where there is no network.
 ISOLATED = [

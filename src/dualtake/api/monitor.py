@@ -150,7 +150,7 @@ def _needing_live(option: str) -> Iterator[None]:
 def _lsl_source(session: Session, choices: Sequence[str]) -> BlockSource:
     with _needing_live("--lsl"):
         from dualtake.live.sources.lsl import Streams
-    from dualtake.live.sources.lsl_mapping import read_choices
+    from dualtake.live.sources.lsl_labels import read_choices
 
     channels = session.monitor.channels
     return Streams(read_choices(choices, channels), channels, session.say).read()

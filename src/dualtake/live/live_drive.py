@@ -10,9 +10,9 @@ from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.settings import MAX_SAMPLE_RATE
 from dualtake.extraction.profile import Profile
+from dualtake.live.clock_jump import LONGEST_GAP
 from dualtake.live.faults import Faults
 from dualtake.live.inbox import Inbox
-from dualtake.live.jump import LONGEST_GAP
 from dualtake.live.prediction import Prediction, State
 from dualtake.live.samples import LEAP, Block
 from dualtake.live.warm_up import warm_up_channel

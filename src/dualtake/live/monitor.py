@@ -8,8 +8,8 @@ from typing import Any
 from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import InputError
 from dualtake.extraction.profile import Profile
+from dualtake.live.clock_jump import ClockJump
 from dualtake.live.faults import Faults
-from dualtake.live.jump import Jump
 from dualtake.live.live_drive import Chunk, LiveDrive, Setup
 from dualtake.live.prediction import Prediction
 from dualtake.live.samples import LEAP, Block, read_blocks
@@ -54,7 +54,7 @@ class Monitor:
             self.predictor, self.mobility, tolerance, keep_repeats, events, self.faults, on_samples
         )
         self._drive = LiveDrive(self._setup, profile or Profile(), 1)
-        self._jump: Jump | None = None
+        self._jump: ClockJump | None = None
         warm_up(self.predictor, self.mobility, self._drive.past)
 
     @property
@@ -89,7 +89,7 @@ class Monitor:
         jump = self._jump
         if not (jump and jump.extend(block)):
             self._dismiss_jump()
-            jump = self._jump = Jump(block, drive.clock, drive.slack)
+            jump = self._jump = ClockJump(block, drive.clock, drive.slack)
         if jump.is_gap:
             return self._follow(jump, "gaps") if jump.has_run(LEAP) else []
         # A new drive needs a window to warm up anyway, so waiting that long costs nothing.
@@ -126,7 +126,7 @@ class Monitor:
             return {}
         return self.predictor.explain(prediction.features, self.mobility)
 
-    def _follow(self, jump: Jump, kind: str) -> list[Prediction]:
+    def _follow(self, jump: ClockJump, kind: str) -> list[Prediction]:
         self._jump = None
         self.faults[kind, ""] += 1
         return [line for block in jump.blocks for line in self._drive.accept(block)]

@@ -58,7 +58,7 @@ function effectRow(name, effect, largest) {
   return html("tr", "", label, html("td", "", svg("svg", {}, axis, bar)), html("td", "", sign + size));
 }
 
-function drawChart(board, x, width) {
+function drawChart(ride, x, width) {
   const bottom = byId("chart").clientHeight - 20;
   const y = scale(0, 1, bottom, 6);
   const level = (kind, at) => svg("line", { class: kind, x1: 0, x2: width, y1: y(at), y2: y(at) });
@@ -67,34 +67,34 @@ function drawChart(board, x, width) {
     const place = { x: -6, y: y(at) + 4, "text-anchor": "end" };
     parts.push(level("grid", at), svg("text", place, `${100 * at}%`));
   }
-  for (let back = 0; back <= board.span; back += 20) {
-    const place = { x: x(board.now - back), y: bottom + 16, "text-anchor": "middle" };
+  for (let back = 0; back <= ride.span; back += 20) {
+    const place = { x: x(ride.now - back), y: bottom + 16, "text-anchor": "middle" };
     parts.push(svg("text", place, back ? `−${back} s` : "now"));
   }
   let path = "";
   const alarms = [];
-  board.lines.forEach((line, index) => {
+  ride.lines.forEach((line, index) => {
     const right = x(line.time);
     if (right < 0) return;
     if (line.probability === null) {
-      const left = Math.max(x(line.time - board.stride), 0);
+      const left = Math.max(x(line.time - ride.stride), 0);
       const box = { x: left, width: right - left, y: y(1), height: bottom - y(1) };
       parts.push(svg("rect", { class: line.state, "shape-rendering": "crispEdges", ...box }));
       return;
     }
     // The curve breaks where there was no prediction.
-    const joined = path && board.lines[index - 1].probability !== null;
+    const joined = path && ride.lines[index - 1].probability !== null;
     path += `${joined ? "L" : "M"}${right},${y(line.probability)}h0`;
     if (line.alarm) alarms.push(svg("circle", { class: "alarm", cx: right, cy: y(line.probability), r: 5 }));
   });
-  for (const at of board.takeovers.map(x).filter((at) => at >= 0)) {
+  for (const at of ride.takeovers.map(x).filter((at) => at >= 0)) {
     parts.push(svg("line", { class: "takeover", x1: at, x2: at, y1: y(1), y2: bottom }));
   }
-  const threshold = `threshold ${(100 * board.threshold).toFixed(0)}%`;
+  const threshold = `threshold ${(100 * ride.threshold).toFixed(0)}%`;
   byId("chart").replaceChildren(
     ...parts,
-    level("threshold", board.threshold),
-    svg("text", { x: width + 10, y: y(board.threshold) + 4 }, threshold),
+    level("threshold", ride.threshold),
+    svg("text", { x: width + 10, y: y(ride.threshold) + 4 }, threshold),
     svg("path", { class: "curve", d: path }),
     ...alarms,
   );
@@ -132,25 +132,25 @@ function sensorRow(sensor, cell, x) {
   );
 }
 
-function show(board) {
-  const line = board.lines.at(-1) ?? { state: board.now === null ? "waiting" : "warming_up" };
-  const recent = (each) => each.alarm && board.now - each.time < board.horizon;
-  showNow(line, board.lines.some(recent), board.effects);
-  byId("model").textContent = board.model;
-  byId("question").textContent = `Takeover within ${board.horizon} s`;
-  byId("clock").textContent = board.mobility + (board.now === null ? "" : ` · ${board.now.toFixed(0)} s`);
+function show(ride) {
+  const line = ride.lines.at(-1) ?? { state: ride.now === null ? "waiting" : "warming_up" };
+  const recent = (each) => each.alarm && ride.now - each.time < ride.horizon;
+  showNow(line, ride.lines.some(recent), ride.effects);
+  byId("model").textContent = ride.model;
+  byId("question").textContent = `Takeover within ${ride.horizon} s`;
+  byId("clock").textContent = ride.mobility + (ride.now === null ? "" : ` · ${ride.now.toFixed(0)} s`);
   const width = byId("chart").clientWidth;
-  const x = scale(board.now - board.span, board.now ?? 0, 0, width);
-  drawChart(board, x, width);
-  byId("sensors").replaceChildren(...board.sensors.map((sensor) => sensorRow(sensor, board.cell, x)));
+  const x = scale(ride.now - ride.span, ride.now ?? 0, 0, width);
+  drawChart(ride, x, width);
+  byId("sensors").replaceChildren(...ride.sensors.map((sensor) => sensorRow(sensor, ride.cell, x)));
 }
 
 async function refresh() {
-  const board = await fetch("state", { signal: AbortSignal.timeout(PATIENCE) })
+  const ride = await fetch("state", { signal: AbortSignal.timeout(PATIENCE) })
     .then((response) => response.json())
     .catch(() => null);
   setTimeout(refresh, EVERY);
-  if (board) show(board);
+  if (ride) show(ride);
   else showNow({ state: "disconnected" }, false, {});
 }
 

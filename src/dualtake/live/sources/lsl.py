@@ -17,7 +17,7 @@ from pylsl.util import TimeoutError as NoAnswer
 from dualtake.core.errors import InputError
 from dualtake.live.prediction import STATES, Prediction
 from dualtake.live.samples import POLL, Block, BlockSource, read_blocks
-from dualtake.live.sources.lsl_mapping import Description, Mapped, map_stream, read_chunk
+from dualtake.live.sources.lsl_labels import Description, Mapped, map_stream, read_chunk
 
 OUTLET_NAME = "DualTake"
 _PATIENCE = 2.0  # s for a stream to answer

@@ -8,7 +8,7 @@ _FEWEST_MOMENTS = 5
 _MOST_BLOCKS = 200_000
 
 
-class Jump:
+class ClockJump:
     def __init__(self, block: Block, clock: float, slack: float) -> None:
         self.blocks = [block]
         self.first, self.last = block.first, block.last
