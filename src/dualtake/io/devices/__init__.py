@@ -4,7 +4,7 @@ import re
 
 from dualtake.core.drive import KEYS
 from dualtake.io.devices import (
-    can_logs,
+    can,
     e4,
     embraceplus,
     glasses3,
@@ -25,7 +25,7 @@ DEVICES = {
         TABLE,
         xdf.DEVICE,
         embraceplus.DEVICE,
-        can_logs.DEVICE,
+        can.DEVICE,
         e4.DEVICE,
         shimmer.DEVICE,
         tobii.DEVICE,
