@@ -119,3 +119,8 @@ def test_plots_draw_on_the_given_axes_and_names_stay_text(drives):
     for shown in (drives, drives[0], drives.epochs()):
         assert "&lt;b&gt;" in shown._repr_html_()
         assert "<b>" not in shown._repr_html_()
+
+
+def test_requests_without_any_input_have_epochs_but_do_not_count_as_unanswered(table):
+    drives = dualtake.load(table.drop("brake"))
+    assert (len(drives.epochs("request")), len(drives.takeovers)) == (6, 0)

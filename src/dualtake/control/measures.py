@@ -66,6 +66,8 @@ def measure_takeovers(
     [('brake', 3.0)]
     """
     control = control_of(drive, settings)
+    if not control.inputs:
+        return []  # without inputs, nobody knows whether a request was answered
     responses, quality = _Responses(drive, settings), _Quality(drive, settings.max_gap)
     starts, ends = control.requests().T
 

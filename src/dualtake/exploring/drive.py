@@ -84,7 +84,9 @@ class LoadedDrive:
         events = self.takeovers.drop_nulls("time").select("kind", "requested", event_time="time")
         if around == "request":
             asked = self.takeovers.select("kind", "requested", event_time="request_time")
-            events = asked.filter("requested")
+            events = pl.DataFrame({"event_time": self.requests.round(6)}).join(
+                asked, "event_time", "left", maintain_order="left"
+            )
         events = events.with_row_index("epoch").with_columns(matched=False)
         if matched:
             times = np.array(events["event_time"], dtype=np.float64)

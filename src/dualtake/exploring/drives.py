@@ -87,7 +87,7 @@ class Drives(Sequence[LoadedDrive]):
         """Cut the signals around each event.
 
         Args:
-            around: `"takeover"` or `"request"`. Requests that one takeover answers count as one.
+            around: `"takeover"` or `"request"`.
             before, after: The seconds to keep on each side, 0 to 600.
             matched: Whether to add, for each event, a random moment of the same drive with no
                 intervention or request in its epoch. A drive may have no such moment.

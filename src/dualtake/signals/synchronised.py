@@ -9,11 +9,12 @@ from dualtake.control.timeline import Control, control_of
 from dualtake.control.windows import TOLERANCE, count_until
 from dualtake.core.arrays import Floats
 from dualtake.core.channels import CHANNELS, CONDITIONS, INPUTS, Channel, describe
-from dualtake.core.drive import Drive
+from dualtake.core.drive import Drive, Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_TABLE_ROWS, Settings
 from dualtake.signals.gaze_classes import class_indices
 from dualtake.signals.heart import RATE_SOURCES, WAVEFORMS, Heart
+from dualtake.signals.intervals import IntervalCleaner
 from dualtake.signals.resampling import held_at, is_on_off, on_road, state_at, valid_samples
 
 RATE = 10.0
@@ -48,6 +49,9 @@ def synchronised(drive: Drive, settings: Settings, rate: float = RATE) -> Synchr
     if heart := {name: drive.channels[name] for name in RATE_SOURCES if name in drive.channels}:
         heart |= {"hr": channels["hr"]} if "hr" in channels else {}
         channels["hr"] = valid_samples(Drive(Heart().push(heart)), "hr")
+    if "ibi" in channels:
+        beats = Series(*IntervalCleaner().push(*drive.channels["ibi"][:2]))
+        channels["ibi"] = valid_samples(Drive({"ibi": beats}), "ibi")
     values = {}
     for name in dict.fromkeys(name for name in (*CHANNELS, *channels) if name in channels):
         series = channels[name]
