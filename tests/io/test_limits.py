@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -57,6 +58,29 @@ def stray_cell(path):
     path.write_bytes(buffer.getvalue())
 
 
+def unsized_sheet(path):
+    stray_cell(path)
+    with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<dimension [^>]*>", b"", old.read(name)))
+
+
+def shared_text(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", "gaze_object"])
+        sheet.write_column(1, 1, ["x" * 32_000] * 5000)
+
+
+def long_text(distinct):
+    def make(path):
+        names = pl.lit("x" * 2**20) + (pl.col("time") % distinct).cast(pl.String)
+        rows = pl.select(time=pl.int_range(70)).with_columns(gaze_object=names)
+        rows.write_parquet(path)
+
+    return make
+
+
 def endless_line(path):
     with path.open("wb") as file:
         file.write(b"time,vx\n0,")
@@ -88,6 +112,10 @@ CASES = {
     "zip": ("a.zip", zip_bomb, "unpacks to more than 200 times"),
     "parquet": ("a.parquet", parquet_bomb, "rows, the most for a file of its size"),
     "workbook": ("a.xlsx", stray_cell, "stray cells"),
+    "unsized sheet": ("a.xlsx", unsized_sheet, "stray cells"),
+    "shared text": ("a.xlsx", shared_text, "unpacks to more than 200 times"),
+    "packed text": ("a.parquet", long_text(70), "unpacks to more than 200 times"),
+    "repeated text": ("a.parquet", long_text(1), "unpacks to more than 200 times"),
     "line": ("a.csv", endless_line, "line 2: is longer than"),
     "image": ("a.csv", huge_mask, "pixels a frame"),
     "rate": ("a.csv", text("time,vx\n0,1\n1e-6,1\n2e-6,1\n"), "20,000 samples a second"),

@@ -14,26 +14,20 @@ def init(study: str | os.PathLike[str]) -> Path:
     and their values, and lists those that it leaves out. In the draft, `CHECK` marks a guess,
     and `TODO` marks what the files cannot tell, such as a unit.
 
-    Parameters
-    ----------
-    study
-        The folder that holds the recordings. They are only read.
+    Args:
+        study: The folder that holds the recordings. They are only read.
 
-    Returns
-    -------
-    The path of the new study.toml.
+    Returns:
+        The path of the new study.toml.
 
-    Raises
-    ------
-    InputError
-        If the folder holds no recordings, or has a study.toml already.
+    Raises:
+        InputError: The folder holds no recordings, or has a study.toml already.
 
-    Examples
-    --------
-    >>> Path("lab/P01/car").mkdir(parents=True)
-    >>> _ = Path("lab/P01/car/city.csv").write_text("SimTime,Speed (km/h)\\n0,36\\n1,40\\n")
-    >>> [line for line in init("lab").read_text("utf-8").splitlines() if "vx" in line]
-    ['channels.vx = "Speed (km/h)"  # CHECK']
+    Example:
+        >>> Path("lab/P01/car").mkdir(parents=True)
+        >>> _ = Path("lab/P01/car/city.csv").write_text("SimTime,Speed (km/h)\\n0,36\\n1,40")
+        >>> [line for line in init("lab").read_text("utf-8").splitlines() if "vx" in line]
+        ['channels.vx = "Speed (km/h)"  # CHECK']
     """
     folder = Path(study)
     if not folder.is_dir():

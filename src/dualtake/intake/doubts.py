@@ -50,6 +50,7 @@ _SIGNS = {
 }
 _ON_OFF = ("automation", "request", "aggressive", "proactive")
 _PEDAL_PLAY = 0.15  # how far from 0 a pedal may rest
+_NOISE_REACH = 6  # standard deviations
 _CODES = (999.0, 9999.0, 99999.0, 65535.0, 32768.0)
 _MISSING = "If so, give it `missing = -1` in study.toml; if not, `missing = []`."
 
@@ -139,7 +140,8 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
     The threshold is None for a pedal that is no input, and so makes no takeovers.
     """
     values = series.values[np.abs(series.values) < min(_CODES)]
-    values = values[values != -1] if values.max(initial=0) > 0.1 else values
+    if values.max(initial=0) > _PEDAL_PLAY:
+        values = values[values != -1]  # beside real presses, that stands for missing
     if (negative := _typical(values, values < -_PEDAL_PLAY, 0.01)) is not None:
         cause = f"{pedal} has negative values such as {negative:.4g}, but a press must be positive"
         stops = threshold is not None
@@ -149,21 +151,32 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
         else:
             fix = "If it is negative when pressed, give the channel `scale = -1` in study.toml."
         return [Doubt(pedal, cause, fix, stops)]
-    if threshold is None or len(values) < 20:
+    if threshold is None or not (rest := _noisy_rest(values, threshold)):
         return []
-    # At rest, noise lies evenly about one level. Presses leave it in one direction, and smoothly.
-    level = float(np.median(values))
-    if not 0 <= level < _PEDAL_PLAY:
-        return []
-    noise = level - float(np.quantile(values, 0.1))
-    noise /= 1.28  # the tenth percentile of a normal distribution, in standard deviations
-    jitter = float(np.median(np.abs(np.diff(values)))) / 0.954
-    crossings = np.count_nonzero((values > threshold) & (values < level + 4 * noise))
-    if not 0 < noise < 2 * jitter or crossings < 2:
-        return []
+    level, noise = rest
     cause = (
         f"{pedal} rests at {level:.2g} ± {noise:.1g}, "
-        f"so its noise crosses the threshold of {threshold:g} and would count as takeovers"
+        f"so its noise passes the threshold of {threshold:g} and would count as a press"
     )
-    above = np.ceil(100 * (level + 6 * noise)) / 100
+    above = np.ceil(100 * (level + _NOISE_REACH * noise)) / 100
     return [Doubt(pedal, cause, f"Set `{pedal}_threshold = {above:g}` in study.toml.")]
+
+
+def _noisy_rest(values: Floats, threshold: float) -> tuple[float, float] | None:
+    """A pedal's level at rest and the standard deviation there, if that passes the threshold."""
+    resting = values < _PEDAL_PLAY
+    rest = values[resting]
+    if len(rest) < max(20, len(values) / 3) or np.count_nonzero(rest) < len(rest) / 4:
+        return None
+    level, upper = np.quantile(rest, [0.5, 0.84])
+    noise = upper - level
+    # Noise differs from one sample to the next by as much as it spreads. A foot moves smoothly.
+    if not 0 < noise < 3 * np.median(np.abs(np.diff(rest))):
+        return None
+    pressed = values > threshold
+    starts = np.flatnonzero(np.diff(pressed, prepend=False) & pressed)
+    peaks = np.maximum.reduceat(values, starts) if len(starts) else values[:0]
+    never_released = level > threshold and not resting.all()
+    if never_released or (peaks < min(level + (_NOISE_REACH - 1) * noise, _PEDAL_PLAY)).any():
+        return float(level), float(noise)
+    return None

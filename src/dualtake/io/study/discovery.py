@@ -63,7 +63,7 @@ def find_files(root: Path, paths: list[str], config: StudyFile) -> tuple[list[Fo
         if not any(pattern.lower().endswith(file.name.lower()) for _, pattern, _ in claims):
             if is_companion(file) or _is_ours(file):
                 continue
-            if not (named or has_data_suffix(path) or _is_log(file)):
+            if not (named or has_data_suffix(path) or _is_log(file, config)):
                 unknown.append(path)
                 continue
         laid_out = next((f for p in config.layout if (f := match(p, path)) is not None), None)
@@ -101,8 +101,19 @@ def _ending(pattern: str) -> str:
     return found[0].lower() if found else "/"
 
 
-def _is_log(file: File) -> bool:
-    return may_be_data(file.name) and holds_samples(file)
+def _is_log(file: File, config: StudyFile) -> bool:
+    """Text that its name does not explain. The keys for plain tables may be what reads it."""
+    if not may_be_data(file.name):
+        return False
+    if (source := config.sources.get("table")) and not source.files:
+        with suppress(InputError):  # notes have words where the numbers should be
+            sheet = identify(file, source).sheet
+            if sheet and source.header:
+                if len(sheet.read(source.header[:1]).numbers(source.header[0])):
+                    return True
+            elif sheet and source.time and sheet.find(source.time):
+                return True
+    return holds_samples(file)
 
 
 def _is_ours(file: File) -> bool:

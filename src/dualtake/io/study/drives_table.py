@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from math import isnan
 from typing import Any
 
 from dualtake.core.drive import KEYS
@@ -15,6 +16,7 @@ from dualtake.io.tables.opening import open_table
 
 _KEYS = tuple(DriveEntry.model_fields)
 _NESTED = ("offsets", "conditions")
+_MOMENTS = ("start", "end", "offsets")
 _REMARKS = re.compile(r".*(remark|comment|(?<![a-z])note|notes$|description|observation).*")
 _SENTENCE = 7  # words
 
@@ -30,10 +32,8 @@ def read_drives(file: File) -> list[DriveEntry]:
     entries: list[dict[str, Any]] = [{} for _ in range(len(table))]
     for column in names:
         key, name = _meaning(table, column)
-        # "none" is a level like any other, as of a secondary task.
-        cells = table.text(column) if key in (*KEYS, "conditions") else table.present(column)
-        for entry, cell in zip(entries, cells, strict=True):
-            if cell is None or not key or (key == "conditions" and cell in ("NA", "#N/A", "NaN")):
+        for entry, cell in zip(entries, _cells(table, column, key), strict=True):
+            if cell is None or not key:
                 continue
             if name:
                 entry.setdefault(key, {})[name] = cell
@@ -43,6 +43,17 @@ def read_drives(file: File) -> list[DriveEntry]:
     return [
         validate(DriveEntry, e, at).written_at(at) for e, at in zip(entries, places, strict=True)
     ]
+
+
+def _cells(table: Table, column: str, key: str) -> list[Any]:
+    if key in KEYS:
+        return table.text(column).to_list()
+    if key == "conditions":  # "none" is a level like any other, as of a secondary task
+        return table.text(column).replace(["NA", "#N/A", "NaN"], None).to_list()
+    cells = table.present(column)
+    if key == "order" or (key in _MOMENTS and not cells.str.contains(r":|\d[-/]").any()):
+        return [None if isnan(number) else number for number in table.numbers(column).tolist()]
+    return cells.to_list()
 
 
 def _meaning(table: Table, column: str) -> tuple[str, str]:

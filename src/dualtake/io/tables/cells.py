@@ -99,9 +99,10 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """A new array, with NaN for a missing or infinite value."""
         cells = self.frame.get_column(column)
-        if cells.dtype.is_decimal() or cells.dtype == pl.Boolean:
+        kind = cells.dtype
+        if isinstance(kind, pl.Decimal | pl.Boolean):
             cells = cells.cast(pl.Float64)
-        elif not cells.dtype.is_numeric():
+        elif not kind.is_numeric():
             cells = self._parse(column)
         with np.errstate(invalid="ignore"):
             values = cells.to_numpy().astype(np.float64)

@@ -148,7 +148,7 @@ def check_rate(stream: Stream, time: Floats, unit_stated: bool) -> None:
     waveform = not {"ecg", "ppg"}.isdisjoint(stream.channels)
     moves = np.diff(time)
     moves = moves[moves > 0]
-    step = np.median(moves) if len(moves) else 0.0
+    step = np.partition(moves, len(moves) // 2)[len(moves) // 2] if len(moves) else 0.0
     # A waveform's samples often share the stamp of their packet, and are spaced evenly later.
     packets = waveform and len(moves) and (step <= 2 or stream.clock == "relative")
     if dense and not packets and _lost_digits(time[~np.isnan(dense[0].values)]):

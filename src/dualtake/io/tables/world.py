@@ -26,6 +26,7 @@ def add_motion(
     stream: Stream, sheet: Sheet, table: Table, time: Floats, world: World, mapped: Collection[str]
 ) -> None:
     """Channels that the source has `mapped`, and a logged yaw rate, stand."""
+    stream.drop(*{"vx", "vy"}.difference(mapped))  # columns of those names would be the world's
     kind, spec, axes = "vx" if world.velocity else "x", ChannelMap(unit=world.unit), []
     for column in map(sheet.need, world.velocity or world.position or ()):
         stream.report(unit_doubts(kind, spec, sheet.unit(column)))
