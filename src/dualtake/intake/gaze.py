@@ -29,6 +29,18 @@ def lacks_frame(gaze: Gaze) -> bool:
     return by_direction(gaze) and gaze.projection == "flat" and not gaze.fov
 
 
+def idle_keys(gaze: "Gaze") -> list[str]:
+    """The keys that are given and change nothing."""
+    if gaze.direction and gaze.x:  # a device's two ways, of which the user's keys choose one
+        return []
+    position = ["x", "y", "size", "origin", "segment", "segments", "missing"]
+    direction = ["axes", "head_angles", "head_quaternion", "heading", "fov"]
+    idle = position if gaze.direction else direction
+    idle += [] if gaze.head_angles and gaze.direction else ["head_turns"]
+    idle += [] if gaze.head_quaternion and gaze.direction else ["head_axes"]
+    return [f"gaze.{key}" for key in idle if key in gaze.model_fields_set]
+
+
 def position_columns(gaze: Gaze) -> tuple[Sequence[str], Sequence[str]]:
     """The columns of x and of y, one for each eye. There are none without a position."""
     if by_direction(gaze) or (gaze.areas and not (gaze.x or gaze.size)):

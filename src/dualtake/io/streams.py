@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +9,6 @@ from dualtake.core.arrays import Floats
 from dualtake.core.drive import Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.intake.doubts import Doubt
-from dualtake.io.schema import Source
-
-
-class Request(NamedTuple):
-    """What to read from a file. Paths in `source` start at `root`."""
-
-    source: Source
-    channels: tuple[str, ...]
-    root: Path
 
 
 @dataclass

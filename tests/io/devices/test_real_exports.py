@@ -51,7 +51,7 @@ def test_e4(name, real):
     drive, facts = real(f"empatica_e4/{name}")
     for signal, channel in {"EDA": "eda", "HR": "hr", "BVP": "ppg"}.items():
         if fact := facts.get(signal):
-            time, values, _ = drive.channels[channel]
+            time, values = drive.channels[channel][:2]
             assert (len(time), time[0]) == (fact["n"], unix(fact["start"]))
             assert time[-1] - time[0] == approx(fact["dur_s"] - 1 / fact["hz"])
             assert "mean" not in fact or np.nansum(values) / len(values) == approx(
@@ -61,7 +61,7 @@ def test_e4(name, real):
     if name.endswith("ANAEROBIC_S01"):
         assert "almost no beats" in causes(drive)
         return
-    time, ibi, _ = drive.channels["ibi"]
+    time, ibi = drive.channels["ibi"][:2]
     assert (len(ibi), ibi.mean()) == (facts["IBI"]["n"], approx(facts["IBI"]["mean_s"], abs=1e-4))
     if name.endswith("S02"):
         assert [problem.channel for problem in drive.problems] == ["eda", "ibi"]
@@ -237,7 +237,7 @@ def test_can(kind, real, data):
     assert (len(steering), steering.mean()) == (4974, approx(-0.21162, abs=1e-5))
     assert (len(speed), speed.mean()) == (2487, approx(61.5205, abs=1e-4))
     assert np.degrees(valid(drive, "yaw_rate").mean()) == approx(-0.4176, abs=1e-4)
-    time, engaged, _ = drive.channels["automation"]
+    time, engaged = drive.channels["automation"][:2]
     assert time[engaged == 1][0] - drive.start == approx(9.015, abs=1e-3)
     assert "unknown to the DBC were skipped" in causes(drive)
 

@@ -4,13 +4,23 @@ import re
 
 from dualtake.core.drive import KEYS
 from dualtake.io.devices import (
+    bids,
+    biopac,
     can,
     e4,
+    edf,
     embraceplus,
-    glasses3,
+    imotions,
+    matlab,
+    mdf,
+    opensignals,
+    polar,
     pupil,
+    rr_list,
     shimmer,
     tobii,
+    tobii_glasses,
+    unread,
     varjo,
     xdf,
 )
@@ -23,13 +33,26 @@ DEVICES = {
     device.name: device
     for device in (
         TABLE,
+        unread.WFDB,
+        unread.EYELINK,
         xdf.DEVICE,
         embraceplus.DEVICE,
+        edf.DEVICE,
+        mdf.DEVICE,
+        matlab.DEVICE,
+        biopac.ACQ,
+        biopac.TEXT,
         can.DEVICE,
         e4.DEVICE,
+        opensignals.DEVICE,
+        imotions.DEVICE,
+        polar.DEVICE,
+        bids.DEVICE,
+        rr_list.DEVICE,
         shimmer.DEVICE,
         tobii.DEVICE,
-        glasses3.DEVICE,
+        tobii_glasses.GLASSES_2,
+        tobii_glasses.GLASSES_3,
         pupil.CORE,
         pupil.CLOUD,
         varjo.DEVICE,
@@ -48,7 +71,6 @@ def is_companion(file: File) -> bool:
     """Whether a device writes this file beside its samples."""
     return any(
         re.fullmatch(names, file.name)
-        and (main := file.beside(name, up))
-        and (not mark or mark in main.head[:1000].lower())
+        and (not name or ((main := file.beside(name, up)) and mark in main.head[:1000].lower()))
         for names, name, up, mark in _COMPANIONS
     )

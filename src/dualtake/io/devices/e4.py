@@ -1,6 +1,7 @@
 """Empatica E4: a file for each signal, with the start on line 1 and the rate on line 2."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from dualtake.core.arrays import Floats
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS, MAX_SAMPLE_RATE
-from dualtake.io.devices.device import Companion, Device
+from dualtake.io.devices.device import Companion, Device, Request
 from dualtake.io.files import EXCLUDE, File
 from dualtake.io.schema import PLAIN
-from dualtake.io.streams import Request, Stream
+from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Table
 from dualtake.io.tables.delimited import open_delimited
 from dualtake.io.tables.times import read_moment, read_times
@@ -44,6 +45,7 @@ def read_e4(file: File, request: Request) -> list[Stream]:
         _note_few_beats(stream, file)
     elif signal in _CHANNELS:
         stream.channels[_CHANNELS[signal]] = _regular(stream, file, signal)
+        stream.shown_only = signal == "HR" and _has_beats(file, request.source.ignore)
     elif signal == "TAGS" and request.source.marker and file.head.strip():
         stream.markers = read_times(_rows(file, "value"), "value", zone="UTC").seconds
     else:
@@ -105,16 +107,35 @@ def _intervals(stream: Stream, file: File) -> Series:
         stream.place = second[0]
         stream.fault("ibi", _PASTED, _SPLIT)
         # So that `check` can still show it, a start that is years off yields to the session's.
-        if (eda := file.beside("EDA.csv")) and is_e4(eda):
+        if eda := _other(file, "EDA"):
             session = _start(_rows(eda, "value"), "value")
             start = session if abs(start - session) > MAX_DRIVE_SECONDS else start
     order = np.argsort(time, kind="stable")
     return Series(start + time[order], beats.numbers("interval")[order])
 
 
+def _other(file: File, signal: str) -> File | None:
+    """Another signal's file of the same export, under the same prefix and suffix."""
+    found = _NAME.search(file.name)
+    assert found
+    signal = signal.lower() if found[1].islower() else signal
+    other = file.beside(file.name[: found.start(1)] + signal + file.name[found.end(1) :])
+    return other if other and is_e4(other) else None
+
+
+def _rows_in(file: File | None) -> int:
+    return file.read().count(b"\n") - 1 if file else 0
+
+
+def _has_beats(rates: File, ignored: Collection[str]) -> bool:
+    """HR.csv is an average over 10 s that is made after the upload, so the beats go before it."""
+    pulse = 0 if "ppg" in ignored else _rows_in(_other(rates, "BVP"))
+    beats = 0 if "ibi" in ignored else _rows_in(_other(rates, "IBI"))
+    return pulse > 1 or beats >= _FEWEST_BEATS * _rows_in(rates)
+
+
 def _note_few_beats(stream: Stream, file: File) -> None:
-    rates = file.beside("HR.csv")
-    seconds = rates.read().count(b"\n") - 2 if rates else 0
+    seconds = _rows_in(_other(file, "HR")) - 1
     if np.nansum(stream.channels["ibi"].values) < _FEWEST_BEATS * seconds:
         stream.note(
             "hr",
@@ -128,6 +149,7 @@ DEVICE = Device(
     is_e4,
     read_e4,
     companions=(Companion(r"info\.txt", "EDA.csv"),),
+    keys=("marker",),
     file_per_signal=True,
     channels=lambda file: ("eda", "ppg", "hr", "ibi"),
     wristband=True,

@@ -1,16 +1,29 @@
 """Empatica EmbracePlus: Avro records in which each signal has its own start and rate."""
 
+import bz2
 import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dualtake.core.drive import Series
-from dualtake.core.errors import missing_extra
 from dualtake.core.settings import MAX_SAMPLE_RATE
-from dualtake.io.devices.device import Device
+from dualtake.io.devices.device import Device, Request
+from dualtake.io.devices.libraries import library, limit_unpacking
 from dualtake.io.files import File, reading
-from dualtake.io.streams import Request, Stream
+from dualtake.io.streams import Stream
+
+_UNPACKERS: dict[str, Callable[[], Any]] = {
+    "deflate": partial(zlib.decompressobj, -zlib.MAX_WBITS),
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
+}
+_GROWTH = 8  # a number of four bytes takes 32 in a list
+_SYNC = 16  # bytes after each block
 
 
 def is_avro(file: File) -> bool:
@@ -18,13 +31,24 @@ def is_avro(file: File) -> bool:
 
 
 def read_embraceplus(file: File, request: Request) -> list[Stream]:
-    try:
-        import fastavro
-    except ImportError as error:
-        raise missing_extra(str(file), "devices") from error
+    fastavro = library("fastavro", file)
     with reading(file, "an EmbracePlus recording"):
-        records: Any = fastavro.reader(io.BytesIO(file.read()))
-        return [_stream(file, record["rawData"]) for record in records]
+        data = io.BytesIO(file.read())
+        codec = fastavro.reader(data).codec
+        if codec in _UNPACKERS:
+            limit_unpacking(file, _blocks(fastavro, data), _UNPACKERS[codec], _GROWTH)
+        elif codec not in ("null", "snappy"):
+            raise ValueError(f"it is packed with {codec}")
+        data.seek(0)
+        return [_stream(file, record["rawData"]) for record in fastavro.reader(data)]
+
+
+def _blocks(fastavro: Any, data: io.BytesIO) -> Iterator[bytes]:
+    """Below the header, each block is a count of records and then its packed bytes."""
+    while data.tell() < len(data.getbuffer()):
+        fastavro.schemaless_reader(data, "long")
+        yield data.read(max(fastavro.schemaless_reader(data, "long"), 0))
+        data.read(_SYNC)
 
 
 def _stream(file: File, raw: dict[str, Any]) -> Stream:
@@ -47,6 +71,7 @@ DEVICE = Device(
     "embraceplus",
     is_avro,
     read_embraceplus,
+    keys=("marker",),
     suffixes=(".avro",),
     channels=lambda file: ("eda", "ppg", "ibi"),
     wristband=True,

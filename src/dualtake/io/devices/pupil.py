@@ -3,15 +3,20 @@
 import json
 from typing import Any
 
-from dualtake.io.devices.device import Companion, Declared, Device, first_column
+import numpy as np
+
+from dualtake.io.devices.device import Companion, Declared, Device
+from dualtake.io.devices.sheets import first_column
 from dualtake.io.files import File, reading
 from dualtake.io.tables.cells import Sheet
 from dualtake.io.tables.times import read_moment
 
+_UNIX = 9e8  # s, from which a time is a date
 _NEON, _INVISIBLE = (1600, 1200), (1088, 1080)
 _BESIDE_GAZE = (
     r"(blinks|events|annotations|fixations|saccades|imu(_data)?|3d_eye_states|labels|template|worn"
-    r"|export_info|pupil_positions|(world|eye\d)_timestamps|\w+_report|head_pose_tracker_\w+)\.csv"
+    r"|export_info|pupil_positions|(world|scene|eye\d?)(_timestamps)?|\w+_report|head_pose_tracker_\w+)\.csv"
+    r"|(scene_camera|calibration|info)\.json"
 )
 _SURFACES = r"(surf(ace)?_\w.*|\w+_on_surface_.*|marker_detections)\.csv"
 
@@ -28,7 +33,10 @@ def _declare_core(sheet: Sheet, file: File | None) -> Declared | None:
     if info := file and (file.beside("info.player.json") or file.beside("info.player.json", 2)):
         with reading(info, "a Pupil recording"):
             start = json.loads(info.read())
-            shift = start["start_time_system_s"] - start["start_time_synced_s"]
+            # For Invisible and Neon, whose own clock is Unix time, Player counts from the start.
+            first = sheet.read([time]).numbers(time)[:1]
+            from_start = start["start_time_synced_s"] > _UNIX and (first < _UNIX).any()
+            shift = start["start_time_system_s"] - (not from_start) * start["start_time_synced_s"]
         return Declared(source, read_moment(info, shift)[0])
     return Declared(source)
 
@@ -39,10 +47,11 @@ def _declare_cloud(sheet: Sheet, file: File | None) -> Declared | None:
         return None
     valid = {name: rule for name, rule in (("worn", 1), ("blink id", "")) if sheet.find(name)}
     gaze: dict[str, Any] = {"x": x, "y": y, "valid": valid, "missing": []}
-    if camera := file and file.beside("scene_camera.json"):
+    if camera := file and (file.beside("scene_camera.json") or file.beside("calibration.json")):
         # The file gives no size, but the optical centre tells the two cameras apart.
         with reading(camera, "a camera's description"):
-            centre = json.loads(camera.read())["camera_matrix"][0][2]
+            about = json.loads(camera.read())
+            centre = np.ravel(about.get("camera_matrix") or about["scene_camera_matrix"])[2]
             gaze["size"] = min(_NEON, _INVISIBLE, key=lambda size: abs(size[0] / 2 - centre))
     return Declared({"time": "timestamp [ns]", "gaze": gaze})
 
@@ -53,7 +62,7 @@ CORE = Device(
     companions=(
         Companion(_BESIDE_GAZE, "gaze_positions.csv"),
         Companion(_SURFACES, "gaze_positions.csv", up=1),
-        Companion(r"(user_)?info(\.old_style)?\.csv", "info.player.json"),
+        Companion(r"(user_)?info(\.old_style)?\.csv|info(\.\w+)?\.json", "info.player.json"),
     ),
 )
 CLOUD = Device(
@@ -61,6 +70,6 @@ CLOUD = Device(
     declare=_declare_cloud,
     companions=(
         Companion(_BESIDE_GAZE, "gaze.csv", mark=b"gaze x [px]"),
-        Companion(r"sections\.csv", "enrichment_info.txt"),
+        Companion(r"sections\.csv|enrichment_info\.txt", "enrichment_info.txt"),
     ),
 )

@@ -1,12 +1,15 @@
 """Shimmer Consensys: columns named `<any device name>_<signal>_CAL`, over a row of units."""
 
 import re
+from functools import partial
 from typing import Any
 
+from dualtake.core.arrays import Floats
 from dualtake.intake import units
-from dualtake.io.devices.device import Declared, Device, first_column
+from dualtake.io.devices.device import Declared, Device
+from dualtake.io.devices.sheets import first_column, with_columns
 from dualtake.io.files import File
-from dualtake.io.tables.cells import Sheet
+from dualtake.io.tables.cells import Sheet, Table
 
 # For each channel, the signals that give it, the best first, with their usual unit.
 _SIGNALS = {
@@ -36,7 +39,14 @@ def _declare(sheet: Sheet, file: File | None) -> Declared | None:
                 missing = [] if channel in ("ppg", "ecg") else [-1]
                 channels[channel] = {"column": column, "unit": unit, "missing": missing}
     dated = bool(re.search("unix", time, re.IGNORECASE))
-    return Declared({"time": time, "time_unit": "ms", "channels": channels}, own_clock=not dated)
+    markers = {c: partial(_marker, c) for c in sheet.columns if "event_marker" in c.lower()}
+    source = {"time": time, "time_unit": "ms", "channels": channels}
+    return Declared(source, own_clock=not dated, sheet=with_columns(sheet, (), markers))
+
+
+def _marker(column: str, table: Table) -> Floats:
+    """Consensys writes −1 while there is no event."""
+    return table.numbers(column).clip(min=0)
 
 
 DEVICE = Device("shimmer", declare=_declare)

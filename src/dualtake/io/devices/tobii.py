@@ -1,15 +1,22 @@
 """Tobii Pro Lab: a table whose columns the user chooses, with or without units in their names."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dualtake.io.devices.device import Declared, Device, first_column
+from dualtake.core.arrays import Floats
+from dualtake.intake.names import simplify_unit
+from dualtake.io.devices.device import Declared, Device
+from dualtake.io.devices.sheets import first_column, with_columns
 from dualtake.io.files import File
-from dualtake.io.tables.cells import Sheet
+from dualtake.io.tables.cells import Sheet, Table
+from dualtake.io.tables.rules import equals
 
 _PIXELS = r"( [\[(][A-Z]* ?px[\])])?"
+_LONGEST_HOLD = 0.5  # s
 
 
 def _declare(sheet: Sheet, file: File | None) -> Declared | None:
@@ -39,7 +46,37 @@ def _declare(sheet: Sheet, file: File | None) -> Declared | None:
     if areas := _areas(sheet):
         gaze["areas"] = areas
     source |= {"gaze": gaze} if gaze else {}
-    return Declared(source, own_clock=True, others=_skin(sheet))
+    seconds = 1e-6 if simplify_unit(source.get("time_unit") or sheet.unit(time)) == "us" else 1e-3
+    hits = _sample_hits(
+        sheet, time, seconds, [column for area in areas.values() for column in area]
+    )
+    return Declared(source, own_clock=True, others=_skin(sheet), sheet=hits)
+
+
+def _sample_hits(sheet: Sheet, time: str, seconds: float, areas: Sequence[str]) -> Sheet:
+    """Pro Lab marks an area only during a fixation, and writes a miss where it lost the eyes.
+
+    Between fixations, the last one's area stands for a moment. The next is not yet known.
+    """
+    movement = first_column(sheet, "Eye movement type")
+    eyes = [c for side in ("left", "right") if (c := first_column(sheet, f"Validity {side}"))]
+
+    def hits(column: str, table: Table) -> Floats:
+        values, lost = table.numbers(column), np.zeros(len(table), dtype=bool)
+        if movement:
+            between = equals(table, movement, ["Saccade", "Unclassified"]) & (values == 0)
+            fixed = equals(table, movement, ["Fixation"]) & ~np.isnan(values)
+            last = np.maximum.accumulate(np.where(fixed, np.arange(len(table)), 0))
+            now = table.numbers(time) * seconds
+            recent = fixed[last] & (now >= now[last]) & (now - now[last] <= _LONGEST_HOLD)
+            values = np.where(between, np.where(recent, values[last], np.nan), values)
+            lost = equals(table, movement, ["EyesNotFound"])
+        if eyes:
+            lost |= np.all([equals(table, eye, ["Invalid"]) for eye in eyes], axis=0)
+        return np.where(lost, np.nan, values)
+
+    needs = [time, *eyes, *filter(None, [movement])]
+    return with_columns(sheet, needs, {area: partial(hits, area) for area in areas})
 
 
 def _areas(sheet: Sheet) -> dict[str, list[str]]:

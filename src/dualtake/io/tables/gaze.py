@@ -10,6 +10,7 @@ from dualtake.intake.doubts import missing_code_doubts
 from dualtake.intake.maps import Gaze
 from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Sheet, Table
+from dualtake.io.tables.row_times import note_idle_keys
 from dualtake.io.tables.rules import equals, passes
 
 
@@ -28,6 +29,7 @@ def add_gaze(stream: Stream, sheet: Sheet, table: Table, time: Floats, gaze: Gaz
     name = _segment_column(gaze)
     segments = _segments(table, sheet.need(name), gaze, valid) if name else None
     stream.channels |= geometry.gaze_channels(gaze, time, columns, valid, segments)
+    note_idle_keys(stream, geometry.idle_keys(gaze), "beside the other keys of its gaze")
     stream.wraps = gaze.projection == "360"
 
 
