@@ -72,11 +72,14 @@ def unit_doubts(channel: str, spec: ChannelMap, unit: str) -> list[Doubt]:
 
 
 def missing_code_doubts(channel: str, raw: Floats) -> list[Doubt]:
-    """A real signal does not jump to exactly −1 from far away. Full steering lock can."""
+    """A real signal does not jump to exactly −1 from far away, unless it is rounded.
+
+    Full steering lock can.
+    """
     count = np.count_nonzero(raw == -1)
     if count < 2 or channel not in CHANNELS or channel in ("steering", "ecg", "ppg", "x", "y"):
         return []
-    if np.count_nonzero((raw > -1.5) & (raw < -0.5)) > count:
+    if np.count_nonzero((raw > -1.5) & (raw < -0.5)) > count or (raw == -2).any():
         return []
     cause = f"{channel} is exactly −1 in {count} samples, which likely stands for missing"
     if CHANNELS[channel].low > -1 and channel not in INPUTS:
