@@ -47,6 +47,24 @@ def test_a_miscoded_input_is_refused_and_the_advice_mends_it(columns, key, log, 
     assert ((values > 0) == (PRESSED if name == "brake" else ~PRESSED)).all()
 
 
+@pytest.mark.parametrize(
+    ("toml", "columns", "advice"),
+    [
+        ("", {"brake": np.where(abs(TIME - 9) < 0.15, -0.6, 0)}, "`scale = -1`"),
+        ("", {"brake": (4 * np.sin(TIME) - 3).clip(-1)}, "`add = 0.5`"),
+        ('inputs = ["hands"]\nextra_channels = ["hands"]', {"hands": 1 + PRESSED}, "`values`"),
+    ],
+    ids=["one short press", "rest at -1", "own input"],
+)
+def test_other_miscoded_inputs_are_refused(toml, columns, advice, log, refusal):
+    assert advice in refusal(log(toml, **columns))
+
+
+def test_ticks_with_a_unit_are_no_frames(log, load):
+    folder = log('sources.table.time = "Ticks"', time=None, vx=1, **{"Ticks (ms)": 1000 * TIME})
+    np.testing.assert_allclose(load(folder).channels["vx"].time, TIME)
+
+
 @pytest.mark.parametrize(("level", "noise"), [(0.03, 0.01), (0.0, 0.025), (0.09, 0.005)])
 def test_a_noisy_pedal_is_refused_only_as_an_input(level, noise, log, load, refusal):
     brake = np.where(PRESSED, 0.6, (level + noise * NOISE[0]).clip(0))

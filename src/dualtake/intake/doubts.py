@@ -99,10 +99,8 @@ def value_doubts(channel: str, series: Series, stated: bool = False) -> list[Dou
     if channel in ("ppg", "ecg") and _is_a_rate(series):
         cause = f"{channel} looks like a heart rate in beats per minute, not a waveform"
         return [Doubt(channel, cause, "If so, map it as `hr` in study.toml.", not stated)]
-    if channel in _ON_OFF and (odd := _typical(values, values > 1, 0.01)) is not None:
-        cause = f"{channel} has values such as {odd:.4g}, so it is coded otherwise than as 0 and 1"
-        fix = f'Give the channel `values` in study.toml, such as {{ "{odd:g}" = 1, "*" = 0 }}.'
-        return [Doubt(channel, cause, fix)]
+    if channel in _ON_OFF:
+        return on_off_doubts(channel, values)
     if channel not in _SIGNS:
         return []
     limit, share, likely, fix = _SIGNS[channel]
@@ -112,6 +110,14 @@ def value_doubts(channel: str, series: Series, stated: bool = False) -> list[Dou
         return []
     cause = f"{channel} has values such as {odd:.4g}, so it is likely {likely}"
     return [Doubt(channel, cause, fix, not stated)]
+
+
+def on_off_doubts(channel: str, values: Floats) -> list[Doubt]:
+    if (odd := _typical(values, values > 1, 0.01)) is None:
+        return []
+    cause = f"{channel} has values such as {odd:.4g}, so it is coded otherwise than as 0 and 1"
+    fix = f'Give the channel `values` in study.toml, such as {{ "{odd:g}" = 1, "*" = 0 }}.'
+    return [Doubt(channel, cause, fix)]
 
 
 def _typical(values: Floats, odd: Flags, share: float) -> float | None:
@@ -143,17 +149,8 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
     The threshold is None for a pedal that is no input, and so makes no takeovers.
     """
     values = series.values[np.abs(series.values) < min(_CODES)]
-    if values.max(initial=0) > _PEDAL_PLAY:
-        values = values[values != -1]  # beside real presses, that stands for missing
-    if (negative := _typical(values, values < -_PEDAL_PLAY, 0.01)) is not None:
-        cause = f"{pedal} has negative values such as {negative:.4g}, but a press must be positive"
-        stops = threshold is not None
-        if values.max() > _PEDAL_PLAY:
-            stops = stops and values.min() < CHANNELS[pedal].low  # within its range, it is at rest
-            fix = "If one axis holds both pedals, give each channel `min = 0` in study.toml."
-        else:
-            fix = "If it is negative when pressed, give the channel `scale = -1` in study.toml."
-        return [Doubt(pedal, cause, fix, stops)]
+    if doubts := _sign_doubts(pedal, values):
+        return [doubt._replace(stops=doubt.stops and threshold is not None) for doubt in doubts]
     if threshold is None or not (rest := _noisy_rest(values, threshold)):
         return []
     level, noise = rest
@@ -165,10 +162,31 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
     return [Doubt(pedal, cause, f"Set `{pedal}_threshold = {above:g}` in study.toml.")]
 
 
+def _sign_doubts(pedal: str, values: Floats) -> list[Doubt]:
+    negative = values[values < -_PEDAL_PLAY]
+    pressed = values.max(initial=0) > _PEDAL_PLAY
+    # Beside real presses, a few are glitches, and −1 alone stands for missing.
+    if len(negative) < (0.01 * len(values) if pressed else 0) or len(negative) < 2:
+        return []
+    if pressed and (negative == -1).all():
+        return []
+    typical = np.median(negative)
+    cause = f"{pedal} has negative values such as {typical:.4g}, but a press must be positive"
+    if np.median(values) < -0.9 and np.ptp(values):
+        fix = "If it runs from −1 to 1, give the channel `scale = 0.5` and `add = 0.5`"
+    elif pressed:
+        fix = "If one axis holds both pedals, give each channel `min = 0`"
+    else:
+        fix = "If it is negative when pressed, give the channel `scale = -1`"
+    # The far side of a shared axis is rest, as long as it lies within the channel's range.
+    stops = not pressed or negative.min() < CHANNELS[pedal].low
+    return [Doubt(pedal, cause, f"{fix} in study.toml.", bool(stops))]
+
+
 def _noisy_rest(values: Floats, threshold: float) -> tuple[float, float] | None:
     """A pedal's level at rest and the standard deviation there, if that passes the threshold."""
     resting = values < _PEDAL_PLAY
-    rest = values[resting]
+    rest = values[resting & (values > -_PEDAL_PLAY)]
     if len(rest) < max(20, len(values) / 3) or np.count_nonzero(rest) < len(rest) / 4:
         return None
     level, upper = np.quantile(rest, [0.5, 0.84])

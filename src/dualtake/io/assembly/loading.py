@@ -10,7 +10,7 @@ from dualtake.core.channels import CONDITIONS, PEDALS
 from dualtake.core.drive import KEYS, Drive, Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
-from dualtake.intake.doubts import pedal_doubts
+from dualtake.intake.doubts import on_off_doubts, pedal_doubts
 from dualtake.io.assembly.clocks import check_clocks, describe, synchronise, use_dates
 from dualtake.io.assembly.merging import merge, settle_guesses
 from dualtake.io.assembly.readers import Part, read_part
@@ -159,13 +159,16 @@ class DriveLoader:
         if self.config.masks and {"gaze_x", "gaze_y"} <= set(channels) and not self.facts.baseline:
             self._add_objects(whole, streams, extent[0])
         whole.drop(*self._ignored)
-        self._check_pedals(whole, streams)
+        self._check_inputs(whole, streams)
         if "gaze_object" in channels:
             match_classes(whole, self.config)
 
-    def _check_pedals(self, whole: Stream, streams: list[Stream]) -> None:
-        """The noise of a pedal at rest matters only where it would make takeovers."""
+    def _check_inputs(self, whole: Stream, streams: list[Stream]) -> None:
+        """These faults matter only in a channel that makes takeovers."""
         doubted = {fault.channel for stream in streams for fault in stream.faults}
+        for name in self.config.inputs:
+            if name in self.config.extra_channels and name in whole.channels:
+                whole.report(on_off_doubts(name, whole.channels[name].values))
         for pedal in PEDALS:
             if pedal in whole.channels and pedal not in doubted:
                 counts = pedal in self.config.inputs

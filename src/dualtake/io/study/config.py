@@ -60,6 +60,9 @@ def settings_of(config: StudyFile) -> Settings:
 def changed(config: StudyFile, changes: Mapping[str, Any]) -> StudyFile:
     """With a caller's keywords. None changes nothing, and `extra_channels` add to the study's."""
     given = {name: value for name, value in changes.items() if value is not None}
+    for name in given.keys() - {*Settings.model_fields, _CONDITIONS}:
+        fix = suggest(name, [*Settings.model_fields, _CONDITIONS])
+        raise InputError(f"settings, key {name}", "is unknown", fix)
     conditions = validate(StudyFile, {_CONDITIONS: given.pop(_CONDITIONS, ())}, "settings")
     if more := given.pop("extra_channels", ()):
         more = validate(Settings, {"extra_channels": more}, "settings").extra_channels

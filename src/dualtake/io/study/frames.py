@@ -31,6 +31,7 @@ _ADVICE = (
     (r"`gaze.size", "Divide gaze_x and gaze_y by the frame's width and height."),
     (r"`missing = ", "If so, replace those values by null."),
     (r"`scale = -1`", "If it is negative when pressed, multiply the column by −1."),
+    (r"`add = 0.5`", "If it runs from −1 to 1, add 1 to the column and halve it."),
     (r"`min = 0`", "If one axis holds both pedals, clip each pedal's column at 0."),
     (r"`values`", "Convert the column to numbers, with 0 and 1 for off and on."),
     (r"`sort = true`", "If a new drive begins there, add a `drive` column. If not, sort by time."),

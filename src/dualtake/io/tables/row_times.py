@@ -80,22 +80,20 @@ def _counted(stream: Stream, sheet: Sheet, table: Table, source: Source) -> Floa
 def _stamped(stream: Stream, sheet: Sheet, table: Table, source: Source, column: str) -> Floats:
     """Beside a `rate`, whole numbers without a unit count frames."""
     unit = source.time_unit or sheet.unit(column)
-    counts_frames = FRAMES.fullmatch(split_unit(column)[0]) and not source.time_unit
     spelling = None if source.date else source.time_format
-    time, stream.clock = read_times(
-        table, column, "" if counts_frames else unit, spelling, source.timezone
-    )
+    time, stream.clock = read_times(table, column, unit, spelling, source.timezone)
+    named = FRAMES.fullmatch(split_unit(column)[0])
+    whole = bool(named or source.rate) and not (unit or spelling or (time % 1).any())
+    whole = whole and stream.clock == "relative"
     if not source.rate:
-        if counts_frames and not unit and stream.clock == "relative":
+        if whole:
             fix = "Give its source their `rate` in Hz, or else a `time_unit`, in study.toml."
             stream.fault(None, f"its time, {column!r}, seems to count frames", fix)
         return time
-    if counts_frames:
-        stream.clock = "relative"
-        return table.numbers(column) / source.rate
+    if whole and named:
+        return time / source.rate
     if _comes_at(time, source.rate):
         return time
-    whole = not (unit or spelling or (time % 1).any()) and stream.clock == "relative"
     if whole and not _comes_at(time / 1e3, source.rate) and np.median(np.diff(time)) >= 1:
         return time / source.rate
     _contradicted(stream, time, source.rate)
