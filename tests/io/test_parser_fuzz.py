@@ -36,7 +36,26 @@ CAN = {
 GLASSES = (
     '{"type":"gaze","timestamp":0.1,"data":{"gaze2d":[0.5,0.4]}}\n{"timestamp":0.2,"data":{}}\n'
 )
+RAW = {
+    "a.csv": "Title\nFrame,e,n,yaw,Mode,brake,x,y\n"
+    + "".join(f"{i},{i / 9},0,0,auto,0,{i},1\n" for i in range(24)),
+    "study.toml": """[sources.table]
+skip = 1
+time = "Frame"
+rate = 60
+channels.automation = { column = "Mode", values = { auto = 1 }, min = 0 }
+world = { position = ["e", "n"], heading = { column = "yaw", unit = "deg" } }""",
+}
+DRIVES = {
+    "drives.csv": "participant,drive,order,task,start,offsets.table,ignore\np,a,1,word,0,0,eda\n",
+    "study.toml": 'drives_file = "drives.csv"\nmodel_conditions = ["task"]',
+    "p/car/a.csv": TABLE,
+}
 SAMPLES = {
+    "raw": RAW,
+    "raw keys": {"study.toml": ""} | RAW,
+    "drives": DRIVES,
+    "intervals": {"a.csv": "ibi\n0.8\n0.9\n"},
     "table": {"a.csv": TABLE},
     "dates": {"a.csv": "time;eda\n13.06.2024 12:00:00,5;1,5\n13.06.2024 12:00:01;2\n"},
     "long": {"a.csv": "participant,mobility,drive,time,vx\np,car,a,0,1\nq,car,a,0,1\n"},
@@ -74,7 +93,7 @@ def well_formed_drives(opener, folder):
         drives = [recording.load() for recording in opener(folder).recordings]
     except InputError:
         return 0
-    for time, values, _ in (series for drive in drives for series in drive.channels.values()):
+    for time, values, *_ in (series for drive in drives for series in drive.channels.values()):
         assert time.dtype == values.dtype == np.float64
         assert time.shape == values.shape
         assert np.isfinite(time).all()

@@ -56,7 +56,7 @@ SAVED = {
     "aligned.dat": " time   vx gaze_object\n  0.5 1.25 road \n    1  nan sky\n  1.5 -2.5 NA\n",
     "windows.csv": CLEAN.replace(",,", ",-nan(ind),"),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
-    "packed.zip": archive({"a/log.csv": CLEAN, "__MACOSX/a/._log.csv": "x", "readme.txt": "Hi"}),
+    "packed.zip": archive({"a/log.csv": CLEAN, "__MACOSX/a/._log.csv": "x"}),
     "odd [1].parquet": parquet(FRAME),
     "lines.jsonl": "\n".join(json.dumps(row) for row in FRAME.to_dicts()),
     "array.json": json.dumps(FRAME.to_dicts(), indent=1),

@@ -67,7 +67,7 @@ class ChannelMap(Section):
         return self
 
 
-Column = Annotated[
+ColumnOrMap = Annotated[
     ChannelMap, BeforeValidator(lambda v: v if isinstance(v, dict) else {"column": v})
 ]
 
@@ -78,7 +78,7 @@ class World(Section):
     velocity: tuple[str, str] | None = None
     position: tuple[str, str] | None = None
     unit: str | None = None
-    heading: Column | None = None
+    heading: ColumnOrMap | None = None
     turns: Side = "left"
 
     @model_validator(mode="after")

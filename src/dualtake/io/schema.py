@@ -22,7 +22,7 @@ from pydantic import (
 from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import InputError, suggest
 from dualtake.core.settings import MAX_SAMPLE_RATE, Name, Settings
-from dualtake.intake.maps import AS_IT_IS, Column, Gaze, Rules, Section, Some, World
+from dualtake.intake.maps import AS_IT_IS, ColumnOrMap, Gaze, Rules, Section, Some, World
 from dualtake.intake.names import simplify
 from dualtake.io.masks.lookup import MaskSource
 from dualtake.io.patterns import compile_pattern
@@ -118,7 +118,7 @@ class Source(Section):
     marker: str | None = None
     sync: str | None = None
 
-    channels: dict[str, Column] = {}
+    channels: dict[str, ColumnOrMap] = {}
     ignore: Some[str] = ()
     gaze: Gaze | None = None
     world: World | None = None

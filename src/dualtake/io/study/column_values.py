@@ -40,8 +40,9 @@ class Samples:
     def numbers(self, column: str) -> Floats:
         """Those that are not lost. A column of text has none."""
         with suppress(InputError):
-            values = np.concatenate([[], *(t.numbers(column) for t in self._holding(column))])
-            return values[~np.isnan(values)]
+            parts = [table.numbers(column) for table in self._holding(column)]
+            values: Floats = np.concatenate([[], *parts])
+            return np.extract(~np.isnan(values), values)
         return np.empty(0)
 
     def spread(self, column: str) -> float:

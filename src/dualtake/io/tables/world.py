@@ -40,7 +40,7 @@ def add_motion(
         stream.guessed -= {"x", "y"}
     for name, values in made.items():
         if name not in mapped and not (name == "yaw_rate" and name in stream.channels):
-            stream.channels[name] = Series(time, np.ascontiguousarray(values))
+            stream.channels[name] = Series(time, np.where(np.isinf(values), np.nan, values))
     if "vx" not in mapped:
         doubts = value_doubts("vx", stream.channels["vx"], stated=bool(world.unit))
         fix = 'Give its source a `world.unit` in study.toml, such as "km/h" or "cm".'
