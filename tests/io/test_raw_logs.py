@@ -114,9 +114,22 @@ def test_a_rate_that_agrees_with_the_times_changes_nothing(log, load):
     np.testing.assert_allclose(drive.channels["vx"].time, TIME + 3)
 
 
-def test_a_key_for_another_format_is_listed(log, load):
-    (problem,) = load(log('sources.table.sheet = "Data"', vx=1)).problems
-    assert "`sheet` in study.toml has no effect" in problem.cause
+@pytest.mark.parametrize(
+    "key",
+    [
+        'sources.table.sheet = "Data"',
+        'sources.table.timezone = "UTC"',
+        'sources.table.marker = "vx"',
+        'sources.table.channels.eda.unit = "kohm"',
+        "sources.shimmer.offset = 3",
+        'exclude = "pilot*"',
+    ],
+)
+def test_a_key_without_effect_is_listed(key, log):
+    study = inspect_study(log(key, vx=1))
+    (problem,) = (*study.problems, *study.recordings[0].load().problems)
+    assert re.search("no effect|no file fits", problem.cause)
+    assert not problem.stops
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from dualtake.io.study.areas import match_classes
 from dualtake.io.study.frames import about_frame
 from dualtake.io.study.layout import Key
 from dualtake.io.tables.columns import TAKEOVER_STEP
+from dualtake.io.tables.row_times import note_idle_keys
 from dualtake.io.tables.times import read_moment
 
 
@@ -79,6 +80,7 @@ class DriveLoader:
         streams = [stream for stream in streams if self.lenient or not stream.shown_only]
         for stream in streams:
             stream.drop(*ignored, *config.sources.get(stream.source, PLAIN).ignore)
+        _note_absent_channels(streams, config)
         settle_guesses(streams, (*config.extra_channels, *config.prefer))
         return streams, [as_problem(item) for item in read if isinstance(item, InputError)]
 
@@ -99,6 +101,9 @@ class DriveLoader:
                 unplaced.append(stream)
         use_dates(streams)
         for stream in unplaced:
+            zoned = sources.get(stream.source, PLAIN).timezone and stream.channels
+            if zoned and stream.clock == "relative":
+                note_idle_keys(stream, ["timezone"], "on times without dates")
             if stream.shared and stream.clock in ("relative", "own"):
                 self._check_shared(stream)
         for name in self.config.sync_order:
@@ -193,6 +198,18 @@ class DriveLoader:
             )
         except InputError as error:
             whole.faults.append(as_problem(error))
+
+
+def _note_absent_channels(streams: list[Stream], config: StudyFile) -> None:
+    """A channel's keys without a `column` wait for one of its own name, which may not come."""
+    for name, source in config.sources.items():
+        if not (own := [stream for stream in streams if stream.source == name]):
+            continue
+        for channel, spec in source.channels.items():
+            given = any(channel in stream.channels for stream in own)
+            if not (given or spec.column or channel in source.ignore):
+                cause = f"has no column for {channel}, so its keys in study.toml have no effect"
+                own[0].note(channel, cause, "Give the channel its `column`, or delete its keys.")
 
 
 def _check_takeovers(stream: Stream, start: float, end: float) -> None:

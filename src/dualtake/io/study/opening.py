@@ -1,7 +1,6 @@
 """A study: its settings and its recordings, found without reading their samples."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +24,12 @@ from dualtake.io.study.depth import depth_in_study
 from dualtake.io.study.discovery import Fields, Found, find_files, split_by_keys, walk
 from dualtake.io.study.frames import lay_out_frame
 from dualtake.io.study.layout import UNNAMED, Key, Layout, lay_out
+from dualtake.io.study.leftovers import (
+    idle_keys,
+    is_at_a_drive,
+    sources_without_files,
+    unread_files,
+)
 from dualtake.io.tables.opening import FRAME
 
 _DEFAULTS = StudyFile.model_construct()
@@ -160,11 +165,17 @@ class _Opening:
         if self.target.is_file() and not any(self._inside(part) for part, _ in found):
             found.append(Found(Part(self.target), None))
         if self.whole:
-            self._check_patterns(self.paths)
+            self.faults += sources_without_files(str(self.toml), self.config, self.paths)
+        if self.whole and self.lenient:
+            parts = [part for part, _ in found]
+            self.remarks += idle_keys(str(self.toml), self.config, self.paths, parts)
         takeovers = [f for f in found if f.part.source == TAKEOVERS]
         inside = [f for f in found if self._inside(f.part) and f.part.source != TAKEOVERS]
         laid_out = self._is_laid_out(inside)
-        self._list_unread(unknown, laid_out)
+        # Beside a study's drives lie its notes and scripts, which are no loss.
+        unknown = [p for p in unknown if not laid_out or is_at_a_drive(p, self.config)]
+        unknown = [p for p in unknown if (self.root / p).is_relative_to(self.target)]
+        self.remarks += unread_files(self.root, unknown)
         if laid_out:
             return self._placed(found)
         pieces = [split_by_keys(Found(part, None), self.config) for part, _ in inside]
@@ -185,22 +196,6 @@ class _Opening:
             Found(part, fields if part.source == TAKEOVERS else names | (fields or {}))
             for part, fields in found
         ]
-
-    def _list_unread(self, paths: Sequence[str], laid_out: bool) -> None:
-        """Beside the folders of a `laid_out` study lie its notes and scripts, which are no loss."""
-        folders = defaultdict(list)
-        for path in paths:
-            folder, _, name = path.rpartition("/")
-            claimed = (match(p, path) for s in self.config.sources.values() for p in s.files)
-            placed = (match(pattern, path) for pattern in self.config.layout)
-            at_drive = not laid_out or any(fields is not None for fields in (*claimed, *placed))
-            if at_drive and (self.root / path).is_relative_to(self.target):
-                folders[folder].append(name)
-        for folder, names in folders.items():
-            more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-            cause = f"these files are not read: {', '.join(names[:8])}{more}"
-            fix = f"If one holds samples, save it as CSV. If not, {EXCLUDE}."
-            self.remarks.append(Problem(str(self.root / folder), None, cause, fix))
 
     def _is_laid_out(self, inside: Sequence[Found]) -> bool:
         if self.whole and "layout" in self.config.model_fields_set:
@@ -244,10 +239,3 @@ class _Opening:
         cause = "is not read, as it has neither a time nor a channel column"
         self.remarks.append(Problem(part.place, None, cause, f"If that is right, {EXCLUDE}."))
         return False
-
-    def _check_patterns(self, paths: Sequence[str]) -> None:
-        for name, source in self.config.all_sources.items():
-            matches = (match(pattern, path) for pattern in source.files for path in paths)
-            if source.files and all(fields is None for fields in matches):
-                cause = f"no file fits {' or '.join(source.files)}, the `files` of {name!r}"
-                self.faults.append(Problem(str(self.toml), None, cause, "Correct the pattern."))

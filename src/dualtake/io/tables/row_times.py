@@ -82,6 +82,8 @@ def _stamped(stream: Stream, sheet: Sheet, table: Table, source: Source, column:
     unit = source.time_unit or sheet.unit(column)
     spelling = None if source.date else source.time_format
     time, stream.clock = read_times(table, column, unit, spelling, source.timezone)
+    if source.time_unit and len(table) and ":" in table.first(column):
+        note_idle_keys(stream, ["time_unit"], "on times that are no numbers")
     named = FRAMES.fullmatch(split_unit(column)[0])
     whole = bool(named or source.rate) and not (unit or spelling or (time % 1).any())
     whole = whole and stream.clock == "relative"
