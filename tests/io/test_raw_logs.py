@@ -140,12 +140,18 @@ def test_a_key_without_effect_is_listed(key, log):
             "Task: a.xml\nFormat = Time : Speed\n0:4\n1:5\n",
         ),
         ('skip = 2, header = ["time", "vx"]', "250 ms\n2,channels\n0,4\n1,5\n"),
+        ('header = ["note", "time", "vx"]', "go,0,4\n2,1,5\n"),
         ("skip = 3", "time,vx\n7,7\n8,8\ntime,vx\n0,4\n1,5\n"),
         ('time = "T", channels.vx = "V"', "Name,T,V,Other\nUnit,a,b,c\n\nT,V\n0,4\n1,5\n"),
     ],
 )
 def test_lines_above_the_table_are_skipped(keys, text, write, load):
-    folder = write({"a.txt": text, "study.toml": f"sources.table = {{ {keys} }}"})
+    folder = write(
+        {
+            "a.csv" if "note" in keys else "a.txt": text,
+            "study.toml": f"sources.table = {{ {keys} }}",
+        }
+    )
     assert load(folder).channels["vx"].values.tolist() == [4, 5]
 
 

@@ -45,7 +45,12 @@ def find_header(rows: Sequence[Row], source: Source) -> Header:
     """`rows` begin below those that the source's `skip` leaves out."""
     if source.header:
         width = min(len(source.header), max(map(len, rows), default=0))
-        return Header(Rank(False, 0, False, width), source.header, (), source.skip + _title(rows))
+        return Header(
+            Rank(False, 0, False, width),
+            source.header,
+            (),
+            source.skip + _title(rows, len(source.header)),
+        )
     asked_for = [source.time or "", *(n for c in source.channels.values() for n in c.column)]
     known = OUR_COLUMNS | {split_unit(name)[0] for name in asked_for if name}
     best = Header(Rank(False, 0, False, 0), (), (), source.skip + 1)
@@ -77,11 +82,12 @@ def _holds_samples(row: Row) -> bool:
     return bool(numbers and (_NUMERIC.match(row[0]) or numbers > sum(map(_is_word, row))))
 
 
-def _title(rows: Sequence[Row]) -> int:
+def _title(rows: Sequence[Row], width: int) -> int:
     """How many rows of words stand above rows that begin with a number."""
     starts = [_trimmed(row[:1] or [""])[0] for row in rows]
     first = next((i for i, cell in enumerate(starts) if _NUMERIC.match(cell)), 0)
-    if any(map(_is_word, starts[first : first + 3])):
+    labelled = any(len(row) == width and _holds_samples(_trimmed(row)) for row in rows[:first])
+    if labelled or any(map(_is_word, starts[first : first + 3])):
         return 0
     words = [i for i in range(first) if _is_word(starts[i])]
     title = words[-1] + 1 if words else 0
