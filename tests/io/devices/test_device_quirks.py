@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -174,9 +175,138 @@ def test_xdf_without_streams_or_cut_short(write, load, refusal):
     [
         ("pyxdf", {"a.xdf": "XDF:"}),
         ("fastavro", {"a.avro": "Obj\x01"}),
+        ("edfio", {"a.edf": "0"}),
+        ("bioread", {"a.acq": "0"}),
+        ("asammdf", {"a.mf4": "0"}),
         ("cantools", {"a.log": "(1.0) can0 100#00\n", "car.dbc": DBC, "study.toml": CAN}),
     ],
 )
 def test_a_missing_extra_gives_the_install_command(module, files, write, refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     assert 'pip install ".[devices]"' in refusal(write(files))
+
+
+def test_xdf_streams_beside_a_named_one_are_read_once_or_listed(write, load):
+    sim, rate = ("Sim", "", 0, [0, 3], [10, 20]), ("HeartRate", "", 0, [0, 3], [60, 61])
+    toml = '[sources.sim]\nfiles = "*.xdf"\nstream = "Sim"\nchannels.vx = "1"\n'
+    toml += '[sources.skin]\nfiles = "*.xdf"\nstream = "Skin"\n'
+    drive = load(write({"a.xdf": xdf(sim, SKIN, rate, MARKERS), "study.toml": toml}))
+    assert sorted(drive.channels) == ["eda", "hr", "vx"]
+    assert ["'Events'" in problem.cause for problem in drive.problems] == [True]
+
+
+def test_xdf_gaze_keys_apply_to_the_stream_of_gaze(write, load):
+    data = xdf(("Eye", "", 0, [0, 3], [480, 960]), SKIN)
+    toml = '[sources.xdf]\nstream = "Eye"\n'
+    toml += 'gaze = { x = "1", y = "1", size = [1920, 960], fov = [9, 9] }'
+    drive = load(write({"a.xdf": data, "study.toml": toml}))
+    assert drive.channels["gaze_y"].values == pytest.approx([0.5, 1])
+    assert "eda" in drive.channels
+    assert "`gaze.fov` in study.toml has no effect" in drive.problems[0].cause
+
+
+def test_xdf_footer_with_a_decimal_count_or_too_small_a_count(write, load):
+    def footer(count):
+        return chunk(
+            6, struct.pack("<I", 1) + b"<info><sample_count>%s</sample_count></info>" % count
+        )
+
+    assert len(load(write({"a.xdf": xdf(SKIN) + footer(b"4.0")})).channels["eda"].time) == 4
+    offsets = b"".join(chunk(4, struct.pack("<Idd", 1, at, 100)) for at in (1, 2, 3, 900))
+    drive = load(write({"a.xdf": xdf(SKIN) + offsets + footer(b"3")}))
+    assert "the last 1 samples" in drive.problems[0].cause
+
+
+def test_xdf_in_many_threads_at_once(write, load):
+    times = np.arange(200) / 4
+    data = xdf(("Skin", "GSR", 4, times, times + 1))
+    data += b"".join(
+        struct.pack("<BB", 1, 22) + struct.pack("<HIdd", 4, 1, at, 100) for at in range(1, 300)
+    )
+    folder, interval = write({"a.xdf": data}), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            drives = list(pool.map(load, [folder] * 12))
+    finally:
+        sys.setswitchinterval(interval)
+    assert {(len(drive.channels["eda"].time), drive.problems) for drive in drives} == {(200, ())}
+
+
+def test_the_e4s_averaged_rate_yields_to_its_beats(write, load):
+    files = {"HR.csv": f"{NOON + 10}\n1\n" + "60\n" * 20, "IBI.csv": f"{NOON}, IBI\n"}
+    assert "hr" in load(write(files)).channels
+    folder = write(
+        {"IBI.csv": files["IBI.csv"] + "".join(f"{i * 0.625},0.625\n" for i in range(1, 48))}
+    )
+    assert dualtake.features(folder, raw=True, all_windows=True)["hr_mean"].unique().to_list() == [
+        96
+    ]
+    assert "hr" in load(folder, lenient=True).channels
+
+
+def test_shimmer_writes_minus_one_between_markers(write, load):
+    rows = "".join(f"{(NOON + i) * 1000},{1 if i in (2, 5) else -1},3\n" for i in range(8))
+    toml = 'sources.shimmer.marker = "S_Event_Marker_CAL"\n'
+    toml += 'sources.table = { marker = "go", sync = "shimmer" }'
+    files = {
+        "s.csv": "S_Timestamp_Unix_CAL,S_Event_Marker_CAL,S_GSR_Skin_Conductance_CAL\nms,,uS\n"
+        + rows,
+        "car.csv": "time,vx,go\n0,1,1\n1,1,0\n3,1,1\n",
+    }
+    assert load(write(files | {"study.toml": toml})).channels["vx"].time[0] == NOON + 2
+
+
+def test_a_tobii_area_is_held_between_fixations_and_lost_with_the_eyes(write, load):
+    rows = ["0|Saccade|0|0", "100|Fixation|1|0", "200|Saccade|0|0", "300|Fixation|0|1"]
+    rows += [
+        "400|EyesNotFound|0|0",
+        "500|Unclassified|0|0",
+        "900|Unclassified|0|0",
+        "950|Fixation|0|0",
+    ]
+    header = "Recording timestamp [ms]|Eye movement type|AOI hit [a - road]|AOI hit [a - sky]"
+    objects = load(write({"a.tsv": "\n".join([header, *rows]).replace("|", "\t")})).channels[
+        "gaze_object"
+    ]
+    seen = [None if np.isnan(code) else objects.names[int(code)] for code in objects.values]
+    assert seen == [None, "road", "road", "sky", None, "sky", None, "other"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "x"),
+    [
+        ('axes = ["left", "up", "forward"]', 2 / 3),
+        ('axes = ["right", "up", "forward"]', 2 / 3),
+        ('axes = ["left", "up", "forward"]\nhead_axes = ["left", "up", "forward"]', 1 / 3),
+    ],
+)
+def test_a_vives_head_turns_in_unitys_axes(keys, x, write, load):
+    toml = '[sources.table.gaze]\ndirection = ["o", "o", "z"]\nprojection = "360"\n'
+    toml += f'head_quaternion = ["o", "qy", "o", "qw"]\n{keys}'
+    drive = load(write({"a.csv": "time,o,z,qy,qw\n0,0,1,0.5,0.866025\n", "study.toml": toml}))
+    assert drive.channels["gaze_x"].values == pytest.approx([x], abs=1e-5)
+
+
+def test_pupil_player_counts_an_invisibles_time_from_its_start(write, load):
+    gaze = "gaze_timestamp,confidence,norm_pos_x,norm_pos_y,base_data\n1.5,1,0.2,0.1,\n"
+    info = json.dumps({"start_time_system_s": NOON, "start_time_synced_s": NOON})
+    files = {"rec/exports/000/gaze_positions.csv": gaze, "rec/info.player.json": info}
+    assert load(write(files)).start == NOON + 1.5
+
+
+def test_neon_players_files_beside_the_gaze(write, load):
+    files = {
+        "gaze.csv": f"timestamp [ns],gaze x [px],gaze y [px],worn\n{NOON}000000000,400,300,True\n",
+        "calibration.json": json.dumps({"scene_camera_matrix": [[[890, 0, 815]]]}),
+        **dict.fromkeys(["world.csv", "scene_timestamps.csv"], "timestamp [ns]\n1\n"),
+    }
+    drive = load(write(files))
+    assert (drive.channels["gaze_x"].values, drive.problems) == ([0.25], ())
+
+
+def test_glasses_2_among_other_sensors_lines(write, load):
+    lines = [{"ts": 9, "s": 0, "ac": [0, 9, 0]}, {"ts": 10**6, "s": 0, "gp": [0.4, 0.5]}]
+    lines += [{"ts": 1020000, "s": 1, "gp": [0.0, 0.0]}]
+    drive = load(write({"livedata.json": "\n".join(map(json.dumps, lines))}))
+    np.testing.assert_array_equal(drive.channels["gaze_x"][:2], [[1, 1.02], [0.4, np.nan]])

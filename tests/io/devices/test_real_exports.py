@@ -5,6 +5,7 @@ import shutil
 from datetime import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
 import dualtake
@@ -269,3 +270,60 @@ def test_an_asc_log_of_another_logger(real, data, tmp_path):
 def test_can_that_cannot_be_decoded(log, dbc, message, real, data):
     with pytest.raises(ValueError, match=message):
         real(f"can/{log}", rav4(data / f"devices/can/dbc_opendbc/{dbc}_pt_generated.dbc"))
+
+
+J1939 = "mdf4/css_electronics/CSS-Electronics-SAE-J1939-DEMO.dbc"
+
+
+@pytest.mark.parametrize(
+    ("name", "fact", "channel", "scale", "toml"),
+    [
+        ("biopac_acq/bioread/physio-4.1.0-c.acq", "EDA - GSR", "eda", 1, ""),
+        ("biopac_acq/bioread/physio-4.1.0-c.acq", "EKG", "ecg", 1, ""),
+        ("edf/biosignalsnotebooks/eda_slow_signal.edf", "EDA", "eda", 1, ""),
+        ("edf/biosignalsnotebooks/supine_1min.edf", "ECG", "ecg", 1, ""),
+        ("opensignals/biosignalsnotebooks/bvp_sample.txt", "ppg", "ppg", 1, ""),
+        ("opensignals/biosignalsnotebooks/eda_slow_signal.txt", "eda", "eda", 1, ""),
+        ("polar_sensor_logger/biobss/Polar_Sense_HR.txt", "hr", "hr", 1, ""),
+        ("polar_sensor_logger/biobss/Polar_Sense_PPI.txt", "ibi", "ibi", 1000, ""),
+        ("bids_physio/ds210/sub-01_task-rest_run-01_physio.tsv.gz", "ppg", "ppg", 1, ""),
+        ("xdf/polarband2lsl/data.xdf", "ecg", "ecg", 1, ""),
+        (
+            "imotions/r_library/ET_Eyetracker.csv",
+            "left",
+            "gaze_x",
+            1920,
+            'sources.imotions.gaze = { x = "ET_GazeLeftx", size = [1920, 1080] }',
+        ),
+        (
+            "matlab/heartpy/data2.mat",
+            "ppg",
+            "ppg",
+            1,
+            'sources.matlab = { time = "timer", time_unit = "ms", channels.ppg = "hr" }',
+        ),
+        (
+            "mdf4/css_electronics/00000001.MF4",
+            "vx",
+            "vx",
+            1,
+            "[sources.mdf]\ndbc = 'DBC'\nchannels.vx = 'CCVS1.WheelBasedVehicleSpeed'",
+        ),
+    ],
+)
+def test_recorders(name, fact, channel, scale, toml, real, data):
+    facts = pl.read_csv(data / "devices/more_facts.tsv", separator="\t")
+    chosen = facts.filter(pl.col("channel").str.starts_with(fact), file=name)
+    _, _, count, mean, rate = chosen.row(0)
+    drive, _ = real(name, toml.replace("DBC", str(data / "devices" / J1939)))
+    values, time = valid(drive, channel) * scale, drive.channels[channel].time
+    assert (len(values), values.mean()) == (count, approx(mean, abs=1e-4))
+    assert not rate or (len(time) - 1) / (time[-1] - time[0]) == approx(rate, rel=0.02)
+    assert not any(problem.stops for problem in drive.problems)
+
+
+def test_a_chest_strap_that_stamps_its_packets(data):
+    rows = dualtake.features(
+        data / "devices/xdf/polarband2lsl/data.xdf", raw=True, all_windows=True
+    )
+    assert rows["hr_mean"].mean() == approx(76.5, abs=1)

@@ -42,7 +42,7 @@ def _open_acq(file: File, request: Request) -> Iterator[Contents]:
     if damage:
         whole.note(None, f"is damaged or cut short, so markers may be lost ({damage[0]})")
     markers, fastest = recording.event_markers or [], recording.samples_per_second
-    starts, pauses = _segments(whole, [m for m in markers if m.type_code == _SEGMENT], fastest)
+    starts, pauses = segment_pauses(whole, [m for m in markers if m.type_code == _SEGMENT], fastest)
 
     def with_pauses(time: Any) -> Any:
         return time + pauses[starts.searchsorted(time, "right") - 1] if len(starts) > 1 else time
@@ -66,7 +66,7 @@ def _samples(channel: Any) -> Floats:
     return np.asarray(channel.data, dtype=np.float64)
 
 
-def _segments(whole: Stream, markers: list[Any], rate: float) -> tuple[Floats, Floats]:
+def segment_pauses(whole: Stream, markers: list[Any], rate: float) -> tuple[Floats, Floats]:
     """Where each segment starts in the file, and the seconds for which recording had paused."""
     markers = sorted(markers, key=lambda marker: marker.sample_index)
     dates = [marker.date_created_utc and marker.date_created_utc.timestamp() for marker in markers]

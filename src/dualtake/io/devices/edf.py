@@ -32,6 +32,8 @@ def _open(file: File, request: Request) -> Iterator[Contents]:
     with reading(file, "EDF or BDF"), complaints_of("edfio"):
         read = edfio.read_bdf if is_bdf else partial(edfio.read_edf, lazy_load_data=True)
         edf = read(data, header_encoding="latin-1")
+        if not edf.num_data_records:
+            raise ValueError("it holds no whole record")
         if (promised := int(data[236:244])) > edf.num_data_records:
             whole.note(None, f"is cut short: it has {edf.num_data_records} of {promised} records")
         with suppress(ValueError):
@@ -42,7 +44,7 @@ def _open(file: File, request: Request) -> Iterator[Contents]:
             (s.sampling_frequency, s.samples_per_data_record, _signal(s, is_bdf))
             for s in edf.signals
         ]
-        events = [(note.onset, note.text) for note in edf.annotations] if len(onsets) else []
+        events = [(note.onset, note.text) for note in edf.annotations]
 
     def times(rate: float, in_record: int) -> Floats:
         return (onsets[:, None] + np.arange(in_record) / rate).ravel()
@@ -66,7 +68,7 @@ def _signal(signal: Any, is_bdf: bool) -> Signal:
 def _onsets(edf: Any, data: bytes, sample_bytes: int) -> Floats:
     """When each record begins. In a recording with pauses, its first annotation tells."""
     records = edf.num_data_records
-    if not records or not edf.reserved.endswith("+D"):
+    if not edf.reserved.endswith("+D"):
         return np.arange(records) * float(edf.data_record_duration)
     count = int(data[252:256])
     header = data[256 : 256 * (count + 1)]

@@ -67,7 +67,7 @@ def _channel(label: str, unit: str, channels: Sequence[str]) -> str | None:
         return "eda"
     if unit in UNITS["hr"] or unit in UNITS["ibi"]:
         return ("hr" if unit in UNITS["hr"] else "ibi") if hinted and unit != "hz" else None
-    waveforms = [] if re.search("rate|interval|ox", text) else ["ecg", "ppg"]
+    waveforms = [] if re.search("rate|interval|ox|height|ampl", text) else ["ecg", "ppg"]
     return next((channel for channel in waveforms if channel in hinted), None)
 
 

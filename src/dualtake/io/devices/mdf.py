@@ -3,8 +3,9 @@
 import io
 import re
 import struct
+import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -46,9 +47,7 @@ def _open(file: File, request: Request) -> Iterator[Contents]:
     with ExitStack() as stack:
         damage = stack.enter_context(complaints_of("asammdf"))
         with reading(file, "MDF"):
-            if len(data) < 64 or not data.startswith((b"MDF", b"UnFinMF")):
-                raise ValueError("it does not begin as one")
-            mdf = stack.enter_context(asammdf.MDF(io.BytesIO(data), process_bus_logging=False))
+            mdf = stack.enter_context(_load(asammdf, data))
             file.limit(sum(8 * group.channel_group.cycles_nr for group in mdf.groups))
             contents.whole.zero = _start(file, mdf.header, request.zone)
             logs = _sort_groups(contents, mdf, request)
@@ -67,6 +66,17 @@ def _open(file: File, request: Request) -> Iterator[Contents]:
             fix = "Remove `dbc` and `bus` from its source, and map its signals by their names."
             contents.whole.fault(None, "holds no raw CAN frames", fix)
         yield contents
+
+
+def _load(asammdf: Any, data: bytes) -> Any:
+    try:
+        return asammdf.MDF(io.BytesIO(data), process_bus_logging=False)
+    except Exception as error:
+        # Left half built, the library's reader would print a traceback when it is collected.
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            with suppress(Exception):
+                frame.f_locals["self"].close()
+        raise
 
 
 def _start(file: File, header: Any, zone: str | None) -> tuple[float, str] | None:
