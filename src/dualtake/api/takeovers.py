@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from dualtake.api.opening import Output, StudySource, opened
+from dualtake.api.selection import Names, chosen_drives
 from dualtake.control.measures import QUALITY_SECONDS
 from dualtake.core.errors import InputError
 from dualtake.dataset.takeovers import takeover_table
@@ -18,6 +19,7 @@ def takeovers(
     study: StudySource,
     output: Output = None,
     *,
+    participants: Names = None,
     after: float = QUALITY_SECONDS,
     jobs: int | None = None,
     progress: bool = False,
@@ -28,6 +30,7 @@ def takeovers(
     Args:
         study: A study's folder, a drive, or a long table as a file or a frame.
         output: A .csv or .parquet file to write as well.
+        participants: Whose drives to read. By default, everyone's.
         after: The seconds after each takeover over which its quality is measured, 1 to 600.
         jobs: How many drives to read at once. By default, one for each core.
         progress: Whether to show a progress bar.
@@ -53,7 +56,7 @@ def takeovers(
         raise InputError("after", f"{after:g} s is out of range", "Choose 1 to 600.")
     if output is not None:
         check_table_path(Path(output))
-    found = opened(study, settings, output, TAKEOVERS)
+    found = chosen_drives(opened(study, settings, output, TAKEOVERS), participants)
     table = takeover_table(found, Workers(jobs, progress=progress), after)
     if output is not None:
         write_table(table, Path(output))
