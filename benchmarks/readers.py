@@ -1,6 +1,6 @@
 """CPU time of the device readers on generated files: `python benchmarks/readers.py [OLD_SRC]`.
 
-Each reader gets a minute and an hour of recording. With the `src` folder of another version,
+Each reader gets 1 and 20 minutes of recording. With the `src` folder of another version,
 that version also decodes the CAN logs, and must give the same values.
 """
 
@@ -41,8 +41,8 @@ def wave(count):
 
 
 def text(top, separator, *columns):
-    rows = pl.DataFrame(list(columns)).write_csv(include_header=False, separator=separator)
-    return (top + rows).encode()
+    rows = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
+    return (top + rows.write_csv(include_header=False, separator=separator)).encode()
 
 
 def edf(path, count):
@@ -86,9 +86,7 @@ def imotions(path, count):
 def polar(path, count):
     top = "Phone timestamp;sensor timestamp [ns];ecg [uV]\n"
     phone = pl.Series(np.arange(count) * 2 + 17 * 10**11).cast(pl.Datetime("ms"))
-    path.write_bytes(
-        text(top, ";", phone.alias("phone"), np.arange(count) * 2 * 10**6, wave(count))
-    )
+    path.write_bytes(text(top, ";", phone, np.arange(count) * 2 * 10**6, wave(count)))
 
 
 def bids(path, count):
@@ -130,7 +128,7 @@ def main(old=None):
     print("| file | minutes | MB | CPU s | the other version | times as fast |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, write in WRITERS.items():
-        for minutes in (1, 60):
+        for minutes in (1, 20):
             with tempfile.TemporaryDirectory() as folder:
                 write(path := Path(folder, name), 60 * minutes * RATE)
                 seconds, sums = measure(folder)

@@ -33,7 +33,7 @@ def idle_keys(gaze: "Gaze") -> list[str]:
     """The keys that are given and change nothing."""
     if gaze.direction and gaze.x:  # a device's two ways, of which the user's keys choose one
         return []
-    position = ["x", "y", "size", "origin", "segment", "segments", "missing"]
+    position = ["x", "y", "size", "origin", "segment", "segments"]
     direction = ["axes", "head_angles", "head_quaternion", "heading", "fov"]
     idle = position if gaze.direction else direction
     idle += [] if gaze.head_angles and gaze.direction else ["head_turns"]

@@ -22,7 +22,9 @@ def direction_in_scene(gaze: Gaze, columns: Mapping[str, Floats]) -> Floats:
     def read(names: Sequence[str] | None) -> Floats:
         return np.array([columns[name] for name in names or ()], dtype=np.float64)
 
-    direction = _basis(gaze.axes) @ _unit(read(gaze.direction))
+    direction = read(gaze.direction)
+    direction[:, np.isin(direction, gaze.missing or ()).all(axis=0)] = np.nan
+    direction = _basis(gaze.axes) @ _unit(direction)
     if gaze.head_quaternion:
         basis = _basis(gaze.head_axes or (_UNITY if gaze.axes == _VIVE else gaze.axes))
         direction = basis @ _rotate(basis.T @ direction, _unit(read(gaze.head_quaternion)))

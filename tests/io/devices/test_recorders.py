@@ -15,8 +15,8 @@ from scipy.io import savemat
 import dualtake
 from dualtake.core.errors import InputError
 from dualtake.io.devices.biopac import segment_pauses
-from dualtake.io.streams import Stream
 from dualtake.io.devices.labels import label_channels
+from dualtake.io.streams import Stream
 
 approx = pytest.approx
 NOON = 1718280000

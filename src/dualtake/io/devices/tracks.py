@@ -134,6 +134,9 @@ def event_tracks(file: File, events: Sequence[tuple[float, str]]) -> list[Track]
 
 
 def _hints(track: Track) -> Iterator[Hint]:
+    if track.events:
+        yield Hint("marker", EVENTS, "to `sync` by its annotations")
+        return
     if not track.clock:
         time = guess_columns(track.sheet.columns).get("time", "NAME")
         yield Hint("time", time, "TODO: with its `time_unit`, or else a `rate` in Hz")

@@ -17,9 +17,9 @@ ASC = rb"(?i)(\xef\xbb\xbf)?(//.*\s+)*(date .*\s+)?base +(hex|dec)\b"
 _ERROR = 1 << 29  # marks an error frame in candump's ids
 _DAMAGED = "lines that are damaged or no CAN frames"
 
-# Each is time, bus, id and length. A space stands for any run of blanks.
+# Each has the time, the bus, the id and one more group. A space stands for any run of blanks.
 _CANDUMP_LINE = (
-    r"^[ \t]*\((-?[0-9.]+)\) ([!-~]+) ([0-9A-Fa-f]{1,8})(?:##[0-9A-Fa-f]|#| \[[0-9]+\])(.*)"
+    r"^[ \t]*\((-?[0-9.]+)\) ([!-~]+) ([0-9A-Fa-f]{1,8})(?:##[0-9A-Fa-f]|#| \[[0-9]+\])([Rr]?)"
 )
 _ASC_LINE = r"^[ \t]*(-?[0-9.]+) ([0-9]+) ([0-9A-Za-z_]+) [RTrt][xX] [dD] ([0-9A-Fa-f]+)"
 _ASC_FD_LINE = (
@@ -30,19 +30,25 @@ _ASC_FD_LINE = (
 
 def read_candump(file: File) -> Frames:
     lines = _lines(file)
-    cells = _groups(lines, _CANDUMP_LINE, "data")
+    cells = _groups(lines, _CANDUMP_LINE, "remote").with_columns(line=lines)
     other = lines.filter(cells["time"].is_null())
-    cells = cells.filter(pl.col("time").is_not_null())
+    cells = cells.filter(pl.col("time").is_not_null()) if len(other) else cells
     ids = _each_once(cells["id"], lambda word: int(word, 16) | EXTENDED * (len(word) > 3))
-    empty = (ids & _ERROR > 0) | cells["data"].str.contains("^(?i:r| +remote)").to_numpy()
+    empty = (ids & _ERROR > 0) | (cells["remote"] != "").to_numpy()
     cells, ids = (cells.filter(~empty), ids[~empty]) if empty.any() else (cells, ids)
 
     def payload(rows: Ints, size: int) -> tuple[Array, Ints]:
-        digits = cells["data"].gather(rows)
-        if digits.str.starts_with(" ").any():  # as candump prints to a terminal
-            digits = digits.str.replace_all(" ", "", literal=True)
-        digits = digits.str.extract_all("^(?:[0-9A-Fa-f][0-9A-Fa-f])+").list.first().fill_null("")
-        whole = digits.str.slice(0, 2 * size).str.pad_end(2 * size, "0").str.join("").item()
+        chosen = cells["line"].gather(rows)
+        digits = chosen.str.splitn("#", 2).struct[1]
+        if digits.has_nulls():  # as candump prints to a terminal
+            printed = chosen.str.splitn("]", 2).struct[1].str.replace_all(" ", "", literal=True)
+            digits = digits.fill_null(printed)
+        if digits.str.starts_with("#").any():  # the flags of CAN FD
+            digits = digits.str.replace("^#.", "")
+        digits = digits.str.slice(0, 2 * size)
+        if digits.str.contains("[^0-9A-Fa-f]").any():
+            digits = digits.str.replace("[^0-9A-Fa-f].*", "")
+        whole = digits.str.pad_end(2 * size, "0").str.join("").item()
         data = np.frombuffer(bytes.fromhex(whole), np.uint8).reshape(len(rows), size)
         return data, digits.str.len_bytes().to_numpy().astype(np.int64) // 2
 
