@@ -1,5 +1,7 @@
 import errno
 import json
+import os
+import signal
 import sys
 import time
 from dataclasses import replace
@@ -11,7 +13,7 @@ import pytest
 import dualtake
 from dualtake import InputError
 from dualtake.io.study.opening import open_study
-from dualtake.live.outputs import recorder
+from dualtake.live.outputs import printer, recorder
 
 
 def test_standard_input_equals_predict_and_so_does_its_recording(
@@ -26,7 +28,7 @@ def test_standard_input_equals_predict_and_so_does_its_recording(
     lines = [json.loads(line) for line in output.splitlines()]
     assert_same(lines, expected)
     assert "line 501: is not valid JSON" in messages
-    assert "1 stray, 1 malformed" in messages
+    assert "1 malformed, 1 stray" in messages
     assert_same(pl.read_csv(folder / "predictions.csv").to_dicts(), expected)
     for place in (folder, tmp_path / "study"):
         assert_same(lines, dualtake.predict(model, place))
@@ -71,14 +73,68 @@ def test_a_replay_keeps_its_speed(model, drive_path, drive, expected, assert_sam
     assert all(0 <= 4 * wall - (line.time - drive.start) < 0.5 for wall, line in arrivals)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="terminate() is a kill on Windows")
-def test_a_signal_ends_the_run_and_saves_the_profile(start, rows, tmp_path):
-    process = start("--save-profile", tmp_path / "rider.json")
-    process.send(row for row in rows if row["time"] < 15.5)
-    process.read_until(lambda line: line["time"] == 15)
-    process.terminate()
-    assert process.wait() == 0
-    assert dualtake.Profile.load(tmp_path / "rider.json").habits["scooter"].seconds > 5
+def samples_in(folder):
+    return sum(len(s.time) for s in open_study(folder).recordings[0].load().channels.values())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has neither signal")
+def test_a_stalled_reader_and_signals_cost_neither_recording_nor_profile(start, tmp_path):
+    process = start("--record", tmp_path / "ride", "--save-profile", tmp_path / "rider.json")
+    # Far more lines than a pipe holds, and nobody reads them.
+    time = list(range(1200))
+    process.send([{"time": time, "vx": [5 + t % 2 for t in time], "brake": [0] * 1200}])
+    while "Ready" not in process.stderr.readline():
+        pass
+    for number in (signal.SIGHUP, signal.SIGHUP, signal.SIGTERM):
+        process.send_signal(number)
+    assert process.wait(60) == 0
+    assert "lines were not printed" in process.stderr.read()
+    assert samples_in(tmp_path / "ride") == 2400
+    assert dualtake.Profile.load(tmp_path / "rider.json").habits["scooter"].seconds > 1100
+
+
+def test_a_closed_pipe_costs_no_sample(start, rows, tmp_path):
+    process = start("--record", tmp_path)
+    process.stdout.close()
+    process.send(rows)
+    process.stdin.close()
+    assert process.wait(60) == 0
+    assert samples_in(tmp_path) == len(rows)
+
+
+def test_lines_for_a_stalled_reader_are_bounded(monkeypatch):
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as reader, os.fdopen(writing, "w") as stream:
+        monkeypatch.setattr(sys, "__stdout__", stream)
+        monkeypatch.setattr(printer, "MOST_WAITING", 10)
+        monkeypatch.setattr(printer, "_PATIENCE", 0.05)
+        show = printer.Printer(stream, Event())
+        for _ in range(100):
+            show("x" * 99_999)
+        assert show.dropped >= 89
+        assert len(reader.read(100_000 * (100 - show.dropped)).splitlines()) == 100 - show.dropped
+        show.close()
+
+
+def test_two_monitors_cannot_share_a_folder_and_an_unused_one_stays_empty(model, tmp_path):
+    def second_monitor():
+        with pytest.raises(InputError, match="another monitor"):
+            dualtake.monitor(model, source=[{"time": 0, "vx": 1}], record=tmp_path)
+        assert any(tmp_path.iterdir())
+        yield None
+
+    dualtake.monitor(model, source=second_monitor(), record=tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_source_that_fails_leaves_all_that_it_gave(model, rows, tmp_path):
+    def failing():
+        yield from rows[:5000]
+        raise KeyError("unplugged")
+
+    with pytest.raises(KeyError, match="unplugged"):
+        dualtake.monitor(model, source=failing(), record=tmp_path)
+    assert samples_in(tmp_path) == 5000
 
 
 def test_a_reader_that_leaves_causes_no_traceback(start, drive_path):
@@ -89,13 +145,11 @@ def test_a_reader_that_leaves_causes_no_traceback(start, drive_path):
 
 
 def test_a_new_drive_gets_a_new_folder_and_names_stay_text(model, tmp_path):
-    live = dualtake.Monitor(model, on_samples=lambda *samples: kept.add_samples(*samples))
-    kept = recorder.Recorder(tmp_path / "ride", live, len)
-    for seconds in (30, 15):
-        for tick in range(10 * seconds):
-            live.push(time=tick / 10, vx=5, gaze_object='=a,"b"')
-    live.flush()
-    kept.close()
+    ticks = [*range(300), *range(150)]
+    ride = ({"time": tick / 10, "vx": 5, "gaze_object": '=a,"b"'} for tick in ticks)
+    dualtake.monitor(model, source=ride, record=tmp_path / "ride")
+    for number, name in enumerate(("ride", "ride_2"), start=1):
+        assert f'"drive":{number},' in (tmp_path / name / "ride.html").read_text(encoding="utf-8")
     drives = [open_study(tmp_path / name).recordings[0].load() for name in ("ride", "ride_2")]
     assert [drive.end for drive in drives] == [29.9, 14.9]
     assert pl.read_csv(tmp_path / "ride" / "gaze_object.csv")[0, 1] == '\'=a,"b"'
@@ -104,12 +158,8 @@ def test_a_new_drive_gets_a_new_folder_and_names_stay_text(model, tmp_path):
 def test_a_recording_opens_with_own_channels_and_sensors_that_never_overlap(model, tmp_path):
     settings = model.plan.settings.model_copy(update={"extra_channels": ("pupil/mm",)})
     other = replace(model, plan=replace(model.plan, settings=settings))
-    live = dualtake.Monitor(other, on_samples=lambda *samples: kept.add_samples(*samples))
-    kept = recorder.Recorder(tmp_path, live, len)
-    live.push(time=0, automation=1)
-    live.push({"time": [0.1, 0.2], "pupil/mm": [3, None], "vx": [5, 6]})
-    live.flush()
-    kept.close()
+    ride = [{"time": 0, "automation": 1}, {"time": [0.1, 0.2], "pupil/mm": [3, None], "vx": [5, 6]}]
+    dualtake.monitor(other, source=ride, record=tmp_path)
     channels = open_study(tmp_path).recordings[0].load().channels
     assert {name: series.values[0] for name, series in channels.items()} == {
         "automation": 1,
@@ -146,6 +196,10 @@ def test_nothing_of_the_users_is_overwritten(model, drive_path):
     ("options", "message"),
     [
         ({"replay": "a", "lsl": True}, "Choose one source"),
+        ({"udp": 0, "source": []}, "Choose one source"),
+        ({"udp": "port"}, "is no port"),
+        ({"replay": "a", "study": "b"}, "has no effect with --replay"),
+        ({"study": "no such study"}, "has no study.toml"),
         ({"speed": 2}, "without --replay"),
         ({"replay": "a", "speed": 0}, "not above 0"),
         ({"streams": ["Sim"]}, "without --lsl"),
@@ -165,7 +219,13 @@ def test_a_replay_takes_one_drive(model, study):
 
 @pytest.mark.parametrize("option", ["ui", "lsl", "outlet"])
 def test_a_missing_extra_is_named(model, option, monkeypatch):
-    for module in ("uvicorn", "pylsl", "dualtake.live.page.server", "dualtake.live.sources.lsl"):
+    for module in (
+        "uvicorn",
+        "pylsl",
+        "dualtake.live.page.server",
+        "dualtake.live.sources.lsl",
+        "dualtake.live.outputs.lsl_outlet",
+    ):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r"\.\[live\]"):
         dualtake.monitor(model, **{option: True})

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from dualtake import Monitor
 from dualtake.core.channels import CHANNELS
 from dualtake.core.settings import MAX_LINE_BYTES
-from dualtake.live.sources.lines import MOST_REPORTS, LineReader
+from dualtake.live.sources.lines import LineReader
+from dualtake.live.sources.messages import MOST_REPORTS, Messages
 
 BAD = [b"{", b"[1]", b"\xff\xfe", b'{"vx": 1}', b'{"time": 1, "vx": "fast"}', b"[" * 100_000]
 TEXT = b"\n".join(
@@ -21,23 +22,23 @@ TEXT = b"\n".join(
 
 
 @given(cuts=st.lists(st.integers(0, 130) | st.integers(len(TEXT) - 80, len(TEXT)), max_size=12))
-def test_bad_lines_are_reported_and_skipped_wherever_reads_end(cuts):
-    said = []
-    reader = LineReader(CHANNELS, said.append)
+def test_bad_lines_are_reported_and_skipped_wherever_reads_end(model, cuts):
+    said, monitor = [], Monitor(model)
+    reader = LineReader(Messages(monitor, said.append, "line"))
     edges = [0, *sorted(cuts), len(TEXT)]
     blocks = [b for i, j in pairwise(edges) for b in reader.feed(TEXT[i:j])]
     assert [block.columns for block in blocks] == [
         [("vx", (0,), (1,))],
         [("gaze_object", [1, 1.5], ["café", None])],
     ]
-    assert reader.malformed == len(BAD)
+    assert monitor.counts["malformed"] == len(BAD)
     assert [message[:6] for message in said] == [f"line {number}" for number in range(1, 8)]
     assert "'gear' is no channel" in said[0]
 
 
-def test_an_endless_line_is_refused_before_it_ends():
-    said = []
-    reader = LineReader(CHANNELS, said.append)
+def test_an_endless_line_is_refused_before_it_ends(model):
+    said, monitor = [], Monitor(model)
+    reader = LineReader(Messages(monitor, said.append, "line"))
     for _ in range(5):
         assert not reader.feed(b"x" * MAX_LINE_BYTES)
     assert len(said) == 1
@@ -45,11 +46,11 @@ def test_an_endless_line_is_refused_before_it_ends():
     assert len(reader.feed(b'xx\n{"time": 1}\n')) == 1
 
 
-def test_reports_stop_and_counting_goes_on():
-    said = []
-    reader = LineReader(CHANNELS, said.append)
+def test_reports_stop_and_counting_goes_on(model):
+    said, monitor = [], Monitor(model)
+    reader = LineReader(Messages(monitor, said.append, "line"))
     reader.feed(b"?\n" * 1000)
-    assert (reader.malformed, len(said)) == (1000, MOST_REPORTS + 1)
+    assert (monitor.counts["malformed"], len(said)) == (1000, MOST_REPORTS + 1)
 
 
 SCALARS = st.none() | st.booleans() | st.floats() | st.text(max_size=3) | st.just(10**400)
@@ -59,7 +60,8 @@ SAMPLES = st.dictionaries(st.sampled_from(["time", "x", *CHANNELS]), VALUES, max
 
 @given(samples=st.lists(SAMPLES, min_size=15, max_size=15))
 def test_any_json_leaves_valid_predictions(model, samples):
-    monitor, reader = Monitor(model), LineReader(CHANNELS, len)
+    monitor = Monitor(model)
+    reader = LineReader(Messages(monitor, len, "line"))
     lines = []
     for second, sample in enumerate(samples):
         text = f'{{"time": {second}, "vx": 5}}\n{json.dumps({"time": second} | sample)}\n'

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +13,8 @@ import pytest
 import dualtake
 from dualtake.core.channels import CHANNELS
 from dualtake.io.study.opening import open_study
-from dualtake.live.sources.lsl_labels import Description, map_stream, read_choices, read_chunk
+from dualtake.live.reading.reader import SampleReader
+from dualtake.live.sources.lsl_labels import Description, label_stream, read_choices
 
 # LSL looks for streams by multicast, so real ones are opened only where there is no network.
 ISOLATED = [
@@ -67,6 +69,8 @@ def test_real_streams_with_one_dropped_and_restored(isolated, model, tmp_path):
     [
         (("Sim", "", ["Yaw Rate", "gear", "vx [km/h]"], [""] * 3), [], ["yaw_rate", "vx"], ""),
         (("ecg", "", [""], ["mV"]), [], ["ecg"], ""),
+        (("Strap", "", ["HeartRate"], [""]), [], ["hr"], ""),
+        (("Eyes", "", ["gaze_x"], ["normalized"]), [], ["gaze_x"], ""),
         (("E4", "BVP", [""], [""]), [], ["ppg"], ""),
         (("Sim", "", ["a", "vy", "c"], [""] * 3), ["vx", "", "brake"], ["vx", "brake"], ""),
         (("Sim", "", ["a"], [""]), ["vx", "brake"], ["vx"], "fewer than"),
@@ -75,18 +79,40 @@ def test_real_streams_with_one_dropped_and_restored(isolated, model, tmp_path):
     ],
 )
 def test_streams_are_mapped_by_name(stream, given, channels, remark):
-    mapped, remarks = map_stream(Description(*stream), given, CHANNELS)
-    assert [entry.channel for entry in mapped] == channels
+    reader = SampleReader((), None, Counter())
+    table, remarks = label_stream(Description(*stream), given, reader)
+    assert sorted(table.channels) == sorted(channels)
     assert [remark in text for text in remarks] == [True] * bool(remark)
 
 
+def read(stream, samples, study=None):
+    reader = SampleReader((), study, Counter())
+    table, _ = label_stream(Description(*stream), [], reader)
+    message = table.message(np.arange(2.0), np.array(samples))
+    return {name: values for name, _, values in reader.read_as(table.layout, message)[1]}
+
+
 def test_text_streams_give_names_and_numbers():
-    mapped, _ = map_stream(Description("", "", ["gaze_object", "ibi"], ["", "ms"]), [], CHANNELS)
-    chunk = read_chunk(np.arange(2.0), np.array([[b"car", b"800"], [b"", b""]], object), mapped)
-    assert chunk["gaze_object"] == ["car", None]
-    np.testing.assert_equal(chunk["ibi"], [0.8, np.nan])
+    stream = ("", "", ["gaze_object", "ibi"], ["", "ms"])
+    chunk = read(stream, np.array([[b"car", b"800"], [b"", b""]], object))
+    np.testing.assert_equal(chunk, {"gaze_object": ["car", None], "ibi": [0.8, np.nan]})
     with pytest.raises(dualtake.InputError, match="no number"):
-        read_chunk(np.zeros(1), np.array([[b"car", b"fast"]], object), mapped)
+        read(stream, np.array([[b"car", b"fast"]] * 2, object))
+
+
+def test_a_study_maps_a_stream_as_it_does_in_an_xdf_file(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        """
+        [sources.eyes]
+        files = "*.xdf"
+        stream = "Eyes"
+        gaze = { x = "1", y = "2", size = [1000, 500] }
+        """
+    )
+    samples = [[100.0, 100.0], [500.0, 250.0]]
+    eyes = read(("Eyes", "Gaze", ["", ""], ["pixels"] * 2), samples, tmp_path)
+    assert eyes == {"gaze_x": [0.1, 0.5], "gaze_y": [0.2, 0.5]}
+    assert not read(("EEG", "EEG", ["", ""], ["", ""]), samples, tmp_path)
 
 
 def test_a_misspelt_channel_is_refused():

@@ -187,6 +187,6 @@ def test_the_simulator_loop_in_the_docs(model, study, tmp_path, monkeypatch, cap
     nervous = model.tuning("scooter")._replace(threshold=0.001)
     dualtake.save_model(replace(model, tunings={"scooter": nervous}), "scooter.model")
     dualtake.profile(study, "P01", "P01.json", mobility="car")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], {})
     assert "slowing down" in capsys.readouterr().out
     assert set(dualtake.Profile.load("P01.json").habits) == {"car", "scooter"}

@@ -1,21 +1,30 @@
-import errno
-import os
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 from threading import Event
 from typing import Annotated
 
 from typer import Option
 
-from dualtake.cli.options import Model, say
-from dualtake.core.errors import InputError
+from dualtake.cli.options import Model
 
 
 def monitor(
     model: Model,
     mobility: Annotated[
         str | None, Option(help="What is ridden. Default: the replayed drive's, or the model's.")
+    ] = None,
+    udp: Annotated[
+        str | None,
+        Option(
+            metavar="[HOST:]PORT",
+            help="Read JSON datagrams, and send predictions back. Without HOST, only on loopback.",
+        ),
+    ] = None,
+    study: Annotated[
+        Path | None,
+        Option("--study", metavar="STUDY", help="Read samples through its columns and units."),
     ] = None,
     replay: Annotated[
         Path | None, Option(metavar="DRIVE", help="Play a recorded drive as if it were live.")
@@ -41,7 +50,8 @@ def monitor(
     ] = False,
     port: Annotated[int | None, Option(help="The page's port. Default: any free one.")] = None,
     record: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep the samples and predictions as a drive.")
+        Path | None,
+        Option(metavar="DIR", help="Keep the samples, predictions and page as a drive."),
     ] = None,
     profile: Annotated[
         Path | None, Option(metavar="FILE", help="The rider's past, from `dualtake profile`.")
@@ -54,12 +64,17 @@ def monitor(
     ] = 0.1,
 ) -> None:
     """Predict live, from JSON lines on standard input unless another source is given."""
-    from dualtake.api.monitor import monitor
+    stop = _stop_on_signal()
 
-    try:
+    from dualtake.api.monitor import monitor
+    from dualtake.live.outputs.printer import Printer
+
+    with closing(Printer(sys.stderr, stop)) as say:
         summary = monitor(
             model,
             mobility=mobility,
+            udp=udp,
+            study=study,
             replay=replay,
             speed=speed,
             lsl=lsl,
@@ -71,26 +86,26 @@ def monitor(
             profile=profile,
             save_profile=save_profile,
             tolerance=tolerance,
-            stop=_stop_on_signal(),
+            on_message=say,
+            stop=stop,
         )
-    except OSError as error:
-        # Python would fail again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the reader left; EINVAL on Windows
-            cause = f"cannot be written ({error.strerror})"
-            raise InputError(error.filename or "standard output", cause, "Check it.") from error
-    else:
         say(str(summary))
 
 
 def _stop_on_signal() -> Event:
-    """The first Ctrl-C ends the run between two steps, with all saved. A second ends it at once."""
+    """A signal ends the run between two steps, with all saved. A second Ctrl-C ends it at once.
+
+    The others often come twice, from a closing terminal and from its shell.
+    """
     stop = Event()
 
     def ask_to_stop(number: int, _: object) -> None:
         stop.set()
-        signal.signal(number, signal.SIG_DFL)
+        if number == signal.SIGINT:
+            signal.signal(number, signal.SIG_DFL)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, ask_to_stop)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # nohup
+            signal.signal(number, ask_to_stop)
     return stop

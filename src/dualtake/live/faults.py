@@ -2,8 +2,13 @@
 
 from collections import Counter
 
+from dualtake.intake.doubts import Doubt
+
 # Counts by kind of fault and by channel, which is "" where a fault has none.
 Faults = Counter[tuple[str, str]]
+
+# These two are explained where they are found.
+MALFORMED, WRONG_UNIT = "malformed", "wrong_unit"
 
 EXPLANATIONS = {
     "late": "samples came after their window was predicted, and count only for later windows. "
@@ -18,3 +23,8 @@ EXPLANATIONS = {
     "gaps": "the clock jumped forward, which is taken for a gap in the drive.",
     "restarts": "the clock went back or far ahead, so a new drive begins.",
 }
+
+
+def refusal(doubt: Doubt) -> str:
+    """In the words of `check`, whose fixes reach the monitor only through its study."""
+    return f"{doubt.cause}. {doubt.fix} The monitor reads that file with --study."

@@ -1,23 +1,27 @@
 """One drive on one clock: samples settle in order, and windows are predicted as they close."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
+from dualtake.control.timeline import Control, has_events
 from dualtake.control.windows import TOLERANCE, batches, first_step, last_step, step_times
 from dualtake.core.arrays import Floats
-from dualtake.core.drive import Series
+from dualtake.core.drive import Drive, Series
 from dualtake.core.settings import MAX_SAMPLE_RATE
 from dualtake.extraction.profile import Profile
 from dualtake.live.clock_jump import LONGEST_GAP
 from dualtake.live.faults import Faults
 from dualtake.live.inbox import Inbox
 from dualtake.live.prediction import Prediction, State
-from dualtake.live.samples import LEAP, Block
+from dualtake.live.reading.samples import LEAP, NAMED, Block, as_series
+from dualtake.live.screen import Origin, Screen
 from dualtake.live.warm_up import warm_up_channel
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
+from dualtake.signals.stream import signals_from
 
 SETTLE = 0.25  # s of samples released at a time, which bounds what a recording can lose
 OLDEST, EARLIEST = 60.0, 10.0  # s behind and ahead of the clock, past which a sample is stray
@@ -34,8 +38,8 @@ class Setup:
     predictor: Predictor
     mobility: str
     tolerance: float
-    keep_repeats: bool
-    events: bool | None
+    replayed: Drive | None
+    origins: Mapping[str, Origin]
     faults: Faults
     on_samples: Callable[[int, Chunk], None] | None
 
@@ -52,11 +56,21 @@ class LiveDrive:
         self._allowance = MAX_SAMPLE_RATE * (self._settings.stride + setup.tolerance + 1)
         # The ride is made at the first window, since an earlier sample can still move the start.
         self._ride: Ride | None = None
-        self._early: deque[Chunk] = deque()
+        origins = None if setup.replayed else setup.origins  # a file has been judged as a whole
+        self.screen = Screen(self._settings, origins, setup.faults)
         self._step: int | None = None  # of the latest window that has closed
         self._stale_until = -math.inf  # the latest step that was called stale by the wall clock
         self._settled_until = self._due = -math.inf
         self._quiet = 0.0
+
+    def control(self) -> tuple[Control, float] | None:
+        """A copy with the samples since the latest window too, and the time that it reaches."""
+        if self._ride is None:
+            return None
+        control = deepcopy(self._ride.control)
+        waiting = (column for column in self.screen.waiting() if column[0] != NAMED)
+        control.push({column[0]: as_series(*column) for column in waiting})
+        return control, self._settled_until
 
     def reaches(self, block: Block) -> bool:
         """A leap is no surprise if as much time has passed on the wall clock."""
@@ -116,15 +130,14 @@ class LiveDrive:
         for name, times, values in block.columns:
             inbox = self._inboxes.get(name) or self._open(name)
             if len(inbox.times) + inbox.released < self._allowance:
-                inbox.times += times
-                inbox.values += values
+                inbox.add(times, values)
             else:
                 self._setup.faults["too_fast", name] += len(times)
 
     def _open(self, channel: str) -> Inbox:
         setup = self._setup
         warm_up_channel(setup.predictor, channel)
-        self._inboxes[channel] = Inbox(channel, setup.faults, setup.keep_repeats)
+        self._inboxes[channel] = Inbox(channel, setup.faults, keep_repeats=bool(setup.replayed))
         return self._inboxes[channel]
 
     def _close(self, moment: float) -> list[Prediction]:
@@ -153,31 +166,55 @@ class LiveDrive:
         predicted = -math.inf if self._ride is None else (self._step or 0) * stride + TOLERANCE
         limits = (moment + TOLERANCE, predicted, self._settled_until - OLDEST)
         self._settled_until = max(self._settled_until, moment)
-        chunk = {n: s for n, inbox in self._inboxes.items() if (s := inbox.release(*limits))}
-        if chunk and self._setup.on_samples:
-            self._setup.on_samples(self.number, chunk)
-        if self._ride:
-            self._ride.push(chunk)
-        elif chunk:
-            self._early.append(chunk)
+        columns = [found for inbox in self._inboxes.values() if (found := inbox.release(*limits))]
+        for column in columns:
+            self.screen.add(*column)
+        if columns and self._setup.on_samples:
+            self._setup.on_samples(self.number, {c[0]: as_series(*c) for c in columns})
 
     def _predict(self, ends: Floats) -> Iterator[Prediction]:
-        steps = (self._ride or self._begin()).advance(ends)
-        columns = (ends, steps.probability, steps.alarm, steps.eligible)
-        rows = zip(
-            *(column.tolist() for column in columns), steps.missing, steps.features, strict=True
-        )
-        for time, probability, alarm, eligible, missing, features in rows:
-            if math.isnan(probability):
-                state: State = "stale" if eligible else "intervening"
-                yield Prediction(time, state, missing=missing, drive=self.number)
-            else:
-                state = "degraded" if missing else "ok"
-                yield Prediction(time, state, probability, alarm, missing, self.number, features)
+        ride, times = self._ride or self._begin(), ends.tolist()
+        columns, verdicts = self.screen.release(times)
+        ride.push({column[0]: self._series(*column) for column in columns})
+        steps = ride.advance(ends)
+        for row, (time, refused) in enumerate(zip(times, verdicts, strict=True)):
+            missing = steps.missing[row]
+            if refused:
+                missing += tuple(name for name in refused if self._misses(name, missing))
+            distrusted = {n: why for n, why in ride.distrusted.items() if n in missing} | refused
+            if math.isnan(probability := steps.probability.item(row)):
+                state: State = "stale" if steps.eligible[row] else "intervening"
+                yield Prediction(
+                    time, state, missing=missing, drive=self.number, distrusted=distrusted
+                )
+                continue
+            yield Prediction(
+                time,
+                "degraded" if missing else "ok",
+                probability,
+                steps.alarm.item(row),
+                missing,
+                self.number,
+                steps.features[row],
+                steps.threshold.item(row),
+                steps.calibrating.item(row),
+                distrusted,
+            )
+
+    def _misses(self, channel: str, named: tuple[str, ...]) -> bool:
+        """Whether the model would use a channel that is not yet `named` as missing."""
+        used = signals_from([channel], self._settings) & self._setup.predictor.plan.signals
+        return bool(used) and channel not in named
+
+    def _series(self, channel: str, times: Sequence[float], values: Sequence[Any]) -> Series:
+        if channel == NAMED and self._setup.replayed:
+            whole = self._setup.replayed.channels[NAMED]  # says which classes its source can see
+            series = as_series(channel, times, values, whole.names)
+            return series._replace(names_complete=whole.names_complete)
+        return as_series(channel, times, values)
 
     def _begin(self) -> Ride:
         setup = self._setup
-        self._ride = Ride(setup.predictor, self.start, setup.mobility, self.past, setup.events)
-        while self._early:
-            self._ride.push(self._early.popleft())
+        events = has_events(setup.replayed.channels) if setup.replayed else None
+        self._ride = Ride(setup.predictor, self.start, setup.mobility, self.past, events)
         return self._ride

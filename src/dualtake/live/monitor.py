@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
-from dualtake.core.channels import CHANNELS
+from dualtake.core.drive import Drive
 from dualtake.core.errors import InputError
 from dualtake.extraction.profile import Profile
 from dualtake.live.clock_jump import ClockJump
 from dualtake.live.faults import Faults
 from dualtake.live.live_drive import Chunk, LiveDrive, Setup
 from dualtake.live.prediction import Prediction
-from dualtake.live.samples import LEAP, Block, read_blocks
+from dualtake.live.reading.reader import SampleReader
+from dualtake.live.reading.samples import LEAP, Block
 from dualtake.live.warm_up import warm_up
 from dualtake.prediction.model_file import as_predictor
 from dualtake.prediction.predictor import Predictor
@@ -25,9 +26,25 @@ class Monitor:
     """Push samples, and get a prediction for each stride that they complete.
 
     A window is predicted once a sample is `tolerance` seconds past its end. Until then, samples
-    may come in any order. `mobility` defaults to the one that the model is for. `keep_repeats`
-    uses a sample again that repeats another's time and value, as `predict` does in a file.
-    `on_samples` gets the drive's number and the samples that are used, in order.
+    may come in any order.
+
+    Args:
+        model: A trained model, or its file.
+        mobility: What is ridden. By default, the mobility that the model is for.
+        profile: The rider's past.
+        study: A study's folder or its study.toml, whose columns and units the samples have.
+        tolerance: How long a window waits for delayed samples, from 0 to 10 seconds.
+        replayed: The recorded drive that is being played, whose samples are used as they are.
+        on_samples: Called with the drive's number and the samples, once they are in order.
+
+    Raises:
+        InputError: If the model or the study cannot be read, or the tolerance is out of range.
+
+    Example:
+        >>> monitor = Monitor("scooter.model")  # doctest: +SKIP
+        >>> lines = monitor.push(time=range(12), vx=[5.0] * 12, brake=[0] * 12)  # doctest: +SKIP
+        >>> [(line.time, line.state) for line in lines[-2:]]  # doctest: +SKIP
+        [(9.0, 'warming_up'), (10.0, 'degraded')]
     """
 
     def __init__(
@@ -36,26 +53,41 @@ class Monitor:
         mobility: str | None = None,
         profile: Profile | None = None,
         *,
+        study: str | PathLike[str] | None = None,
         tolerance: float = DEFAULT_TOLERANCE,
-        keep_repeats: bool = False,
-        events: bool | None = None,
+        replayed: Drive | None = None,
         on_samples: Callable[[int, Chunk], None] | None = None,
     ) -> None:
         if not 0 <= tolerance <= LONGEST_TOLERANCE:
             fix = f"Choose 0 to {LONGEST_TOLERANCE:g} seconds."
             raise InputError("tolerance", f"{tolerance} is out of range", fix)
-        self.predictor = as_predictor(model)
-        self.mobility = self.predictor.spelled(mobility or _intended_mobility(self.predictor))
+        self.predictor = predictor = as_predictor(model)
+        self.mobility = predictor.spelled(mobility or _intended_mobility(predictor))
         self.tolerance = tolerance
-        self.threshold = self.predictor.threshold(self.mobility)
-        self.channels = frozenset((*CHANNELS, *self.predictor.plan.settings.extra_channels))
+        self.threshold = predictor.threshold(self.mobility)
         self.faults: Faults = Counter()
+        self.reader = SampleReader(predictor.plan.settings.extra_channels, study, self.faults)
+        self.channels = frozenset(self.reader.channels)
+        origins = self.reader.origins
         self._setup = Setup(
-            self.predictor, self.mobility, tolerance, keep_repeats, events, self.faults, on_samples
+            predictor, self.mobility, tolerance, replayed, origins, self.faults, on_samples
         )
         self._drive = LiveDrive(self._setup, profile or Profile(), 1)
         self._jump: ClockJump | None = None
-        warm_up(self.predictor, self.mobility, self._drive.past)
+        self._distrusted: Mapping[str, str] = {}
+        warm_up(predictor, self.mobility, self._drive.past)
+
+    @property
+    def drive(self) -> LiveDrive:
+        """The present drive. A new one begins at each restart of the clock."""
+        return self._drive
+
+    @property
+    def distrusted(self) -> dict[str, str]:
+        """For each channel that is sent but not used, the cause and its fix."""
+        heard = self._drive.screen.channels
+        refused = {n: why for n, why in dict(self.reader.refused).items() if n not in heard}
+        return refused | dict(self._distrusted)
 
     @property
     def clock(self) -> float:
@@ -76,11 +108,40 @@ class Monitor:
         Chunks of several sensors that cover the same time belong in one call. If anything is
         malformed, the call raises `InputError` and takes nothing.
         """
-        blocks = read_blocks((*samples, sample) if sample else samples, self.channels)
+        blocks = self.reader.read((*samples, sample) if sample else samples)
         return [line for block in blocks for line in self.take(block)]
 
     def take(self, block: Block) -> list[Prediction]:
-        """As `push`, for samples that have been checked."""
+        """As `push`, for samples that have been read."""
+        return self._noted(self._take(block))
+
+    def idle(self, seconds: float) -> list[Prediction]:
+        """Say that `clock` has stood still for so long, in all, while the wall clock ran.
+
+        That completes a waiting window, and later gives a `stale` prediction for each stride.
+        """
+        return self._noted(self._drive.idle(seconds))
+
+    def flush(self) -> list[Prediction]:
+        """At the end of the input: predict the windows that still wait for the tolerance."""
+        lines = self._follow(self._jump, "gaps") if self._jump and self._jump.is_gap else []
+        self._dismiss_jump()
+        return self._noted(lines + self._drive.flush())
+
+    def profile(self) -> Profile:
+        """The rider's profile, with this ride added up to its latest window."""
+        return self._drive.profile()
+
+    def explain(self, prediction: Prediction) -> dict[str, float]:
+        """By how much each modality raises the log-odds, against the same window without it.
+
+        It changes no state, so another thread may call it.
+        """
+        if prediction.features is None:
+            return {}
+        return self.predictor.explain(prediction.features, self.mobility)
+
+    def _take(self, block: Block) -> list[Prediction]:
         drive = self._drive
         if drive.reaches(block):
             if self._jump:
@@ -100,31 +161,13 @@ class Monitor:
         self._drive = LiveDrive(self._setup, drive.profile(), drive.number + 1)
         return lines + self._follow(jump, "restarts")
 
-    def idle(self, seconds: float) -> list[Prediction]:
-        """Say that `clock` has stood still for so long, in all, while the wall clock ran.
-
-        That completes a waiting window, and later gives a `stale` prediction for each stride.
-        """
-        return self._drive.idle(seconds)
-
-    def flush(self) -> list[Prediction]:
-        """At the end of the input: predict the windows that still wait for the tolerance."""
-        lines = self._follow(self._jump, "gaps") if self._jump and self._jump.is_gap else []
-        self._dismiss_jump()
-        return lines + self._drive.flush()
-
-    def profile(self) -> Profile:
-        """The rider's profile, with this ride added up to its latest window."""
-        return self._drive.profile()
-
-    def explain(self, prediction: Prediction) -> dict[str, float]:
-        """By how much each modality raises the log-odds, against the same window without it.
-
-        It changes no state, so another thread may call it.
-        """
-        if prediction.features is None:
-            return {}
-        return self.predictor.explain(prediction.features, self.mobility)
+    def _noted(self, lines: list[Prediction]) -> list[Prediction]:
+        for line in lines:
+            if line.threshold is not None:
+                self.threshold = line.threshold
+            if line.time <= self.clock or line.distrusted:  # not called stale by the wall clock
+                self._distrusted = line.distrusted
+        return lines
 
     def _follow(self, jump: ClockJump, kind: str) -> list[Prediction]:
         self._jump = None

@@ -7,8 +7,8 @@ from dualtake.core.drive import Series
 from dualtake.extraction.profile import Profile
 from dualtake.prediction.predictor import Predictor
 from dualtake.prediction.ride import Ride
-from dualtake.signals.beats import BeatDetector
 from dualtake.signals.heart import WAVEFORMS
+from dualtake.signals.packets import WaveformBeats
 
 _LOST = Series(np.zeros(1), np.full(1, np.nan))
 
@@ -25,4 +25,4 @@ def warm_up_channel(predictor: Predictor, channel: str) -> None:
     """Beat detection is the slowest to load, so it waits until a waveform shows up."""
     for kind in WAVEFORMS:
         if kind == channel and "hr" in predictor.plan.signals:
-            BeatDetector(kind).push(_LOST.time, _LOST.values)
+            WaveformBeats(kind).push(_LOST.time, _LOST.values)

@@ -97,7 +97,7 @@ def _page_of(title: str) -> Callable[[Path], bool]:
 
 
 def _is_profile(path: Path) -> bool:
-    return {"format", "norms", "habits"} <= json.loads(_start(path)).keys()
+    return {"format", "norms", "habits"} <= set(json.loads(_start(path)).keys())
 
 
 FEATURES = OutputKind("a table from `dualtake features`", _is_features)

@@ -5,19 +5,25 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
+from dualtake.core.channels import CHANNELS
+from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
 from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import Monitor
 from dualtake.live.prediction import Prediction
-from dualtake.live.samples import NAMED
+from dualtake.live.reading.samples import NAMED, cells_of
 from dualtake.support.outputs import FORMULA, write_bytes
 
+PAGE = "ride.html"
+_PAGE_EVERY = 60.0  # s, so that a killed monitor leaves one too
+_CONFIG = "study.toml"
 # The first three are what tells the readers that this table holds results, and no samples.
 _PREDICTIONS = (
     "participant",
@@ -28,90 +34,122 @@ _PREDICTIONS = (
     "alarm",
     "state",
     "missing",
+    "threshold",
+    "calibrating",
 )
 # As one source, the files need not overlap in time to pass for one drive.
 _ONE_SOURCE = '\n[sources.live]\nfiles = ["*.csv"]\ntime_unit = "s"\n'
 
 
 class Recorder:
-    """One CSV file a channel. A restart of the clock begins a new folder beside the first.
+    """One CSV file a channel, and the ride's page. A new drive gets a folder beside the first.
 
     If the disk fails, recording stops and `failure` says why, but predictions go on.
     """
 
-    def __init__(self, folder: Path, monitor: Monitor, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path, monitor: Monitor, say: Callable[[str], None], page: Callable[[], bytes]
+    ) -> None:
         self.failure: InputError | None = None
         self._first = self._folder = folder.resolve()
-        self._monitor, self._say = monitor, say
+        self._monitor, self._say, self._page = monitor, say, page
         self._files: dict[str, io.FileIO] = {}
         self._drive = 1
-        if folder.is_file() or any(folder.glob("*")):
-            raise InputError(folder, "already holds something", "Name a new or empty folder.")
-        # A place that cannot be written should show before the ride, and an unused one stay empty.
-        self._describe().unlink()
+        self._page_due = time.monotonic() + _PAGE_EVERY
+        if not self._claim(self._first):
+            cause = "already holds something, or another monitor is recording there"
+            raise InputError(folder, cause, "Name a new or empty folder.")
 
-    def add_samples(self, drive: int, chunk: Chunk) -> None:
-        for channel, (times, values, names) in chunk.items():
-            if channel == NAMED:
-                cells = [_text(names[int(v)]) if v >= 0 else "" for v in values.tolist()]
-            else:
-                cells = ["" if math.isnan(v) else repr(v) for v in values.tolist()]
-            known = channel not in self._monitor.predictor.plan.settings.extra_channels
-            stem = channel if known else f"extra_{quote(channel, safe='')}"
-            self._append(drive, stem, ("time", channel), zip(times.tolist(), cells, strict=True))
+    def add(self, drive: int, chunks: Sequence[Chunk], lines: Sequence[Prediction]) -> None:
+        with self._guarded():
+            if drive != self._drive:
+                self._turn_to(drive)
+            for chunk in chunks:
+                for channel, series in chunk.items():
+                    self._add_samples(channel, series)
+            if lines:
+                self._append("predictions", _PREDICTIONS, map(self._row, lines))
+            if time.monotonic() > self._page_due:
+                self._save_page()
 
-    def add_prediction(self, line: Prediction) -> None:
-        self._turn_to(line.drive)
-        keys = (self._folder.parent.parent.name, self._monitor.mobility, self._folder.name)
-        said = (line.probability, str(line.alarm).lower(), line.state, " ".join(line.missing))
-        row = (*map(_text, keys), line.time, *said)
-        self._append(line.drive, "predictions", _PREDICTIONS, [row])
+    def end_drive(self) -> None:
+        with self._guarded():
+            self._save_page()
 
     def close(self) -> None:
+        """A folder in which nothing was recorded is left empty."""
+        if not self._files:
+            with suppress(OSError):
+                (self._folder / _CONFIG).unlink(missing_ok=True)
         while self._files:
             self._files.popitem()[1].close()
 
-    def _describe(self) -> Path:
-        extra = list(self._monitor.predictor.plan.settings.extra_channels)
+    def _claim(self, folder: Path) -> bool:
+        """Of two monitors that start at once, only one can create the folder's study.toml."""
+        extra = [name for name in self._monitor.reader.channels if name not in CHANNELS]
         keys = {"mobility": self._monitor.mobility, "extra_channels": extra}
         text = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in keys.items() if v)
-        path = self._folder / "study.toml"
-        write_bytes(path, (text + _ONE_SOURCE).encode())
-        return path
+        try:
+            if folder.is_file() or any(folder.glob("*")):
+                return False
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / _CONFIG).open("xb") as file:
+                file.write((text + _ONE_SOURCE).encode())
+        except FileExistsError:
+            return False
+        except OSError as error:
+            raise _unwritable(folder, error) from error
+        return True
 
     def _turn_to(self, drive: int) -> None:
-        if drive != self._drive and self._files:
+        self._drive = drive
+        if self._files and not self.failure:
             self.close()
             beside = (self._first.with_name(f"{self._first.name}_{n}") for n in count(2))
-            self._folder = next(folder for folder in beside if not folder.exists())
+            self._folder = next(folder for folder in beside if self._claim(folder))
             self._say(f"Recording the new drive in {self._folder}")
-        self._drive = drive
 
-    def _append(
-        self, drive: int, stem: str, header: Sequence[str], rows: Iterable[Sequence[object]]
-    ) -> None:
+    def _add_samples(self, channel: str, series: Series) -> None:
+        values = cells_of(channel, series)
+        if channel == NAMED:
+            cells = [_text(name or "") for name in values]
+        else:
+            cells = ["" if math.isnan(value) else repr(value) for value in values]
+        stem = channel if channel in CHANNELS else f"extra_{quote(channel, safe='')}"
+        self._append(stem, ("time", channel), zip(series.time.tolist(), cells, strict=True))
+
+    def _row(self, line: Prediction) -> Sequence[object]:
+        keys = (self._folder.parent.parent.name, self._monitor.mobility, self._folder.name)
+        said = (line.probability, str(line.alarm).lower(), line.state, " ".join(line.missing))
+        return (*map(_text, keys), line.time, *said, line.threshold, str(line.calibrating).lower())
+
+    def _save_page(self) -> None:
+        self._page_due = time.monotonic() + _PAGE_EVERY
+        if self._files and not self.failure:
+            write_bytes(self._folder / PAGE, self._page())
+
+    def _append(self, stem: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         if self.failure:
             return
-        self._turn_to(drive)
+        if stem in self._files:
+            _append_whole(self._files[stem], _lines(rows))
+            return
         path = self._folder / f"{stem}.csv"
-        try:
-            if stem in self._files:
-                _append_whole(self._files[stem], _lines(rows))
-                return
-            if not self._files:
-                self._describe()
-            write_bytes(path, _lines([header, *rows]))
-            self._files[stem] = io.FileIO(path, "a")
-        except InputError as error:
-            self._fail(error)
-        except OSError as error:
-            self._fail(
-                InputError(path, f"cannot be written ({error.strerror})", "Free some space.")
-            )
+        write_bytes(path, _lines([header, *rows]))
+        self._files[stem] = io.FileIO(path, "a")
 
-    def _fail(self, error: InputError) -> None:
-        self.failure = error
-        self._say(f"Recording has stopped, and predictions go on. {error}")
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.failure = _unwritable(self._folder, error) if isinstance(error, OSError) else error
+            self._say(f"Recording has stopped, and predictions go on. {self.failure}")
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    fix = "Free some space, or choose another place."
+    return InputError(folder, f"cannot be written ({error.strerror})", fix)
 
 
 def _append_whole(file: io.FileIO, data: bytes) -> None:

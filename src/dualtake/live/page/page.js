@@ -1,15 +1,31 @@
 "use strict";
 
-// Names come from users and their devices, so they only ever enter the page as text nodes.
 const EVERY = 250; // ms between two questions to the monitor
 const PATIENCE = 2000; // ms, after which the monitor counts as gone
+const STRIP = 300; // s of a saved ride in one chart
+const MOST_STRIPS = 12;
 const REASONS = {
   waiting: "No sample has come yet.",
   warming_up: "Collecting the first window.",
   intervening: "The person has taken over.",
   stale: "No sensor has current data.",
-  disconnected: "The monitor has stopped, or does not answer.",
+  ended: "The ride is over, and the monitor has closed.",
+  disconnected: "The monitor does not answer. It has hung, or was killed.",
 };
+const MODALITIES = {
+  skin: "Sweating",
+  heart: "Heartbeat",
+  gaze: "Eye movements",
+  gaze_semantics: "Things looked at",
+  manoeuvre: "Steering",
+  can: "Speed and turning",
+  scene: "Traffic and lane",
+  place: "Place on the road",
+  request: "Takeover request",
+  condition: "Driving style",
+  history: "Earlier takeovers",
+};
+const GENERAL_FAULTS = { gaps: "Gaps", restarts: "Restarts", malformed: "Malformed messages" };
 
 const byId = (id) => document.getElementById(id);
 const spaced = (name) => name.replaceAll("_", " ");
@@ -21,137 +37,167 @@ function html(tag, className, ...children) {
   return node;
 }
 
-function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+// Text that is set again loses its selection, and a screen reader would say it again.
+function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-const scale = (from, to, low, high) => (value) => low + ((value - from) / (to - from)) * (high - low);
+function showHeading(ride) {
+  const name = ride.name + (ride.drive > 1 ? `, drive ${ride.drive}` : "");
+  document.title = `DualTake: ${name}`;
+  setText("name", name);
+  setText("source", ride.source);
+  byId("source").classList.toggle("replay", ride.is_replay);
+  setText("clock", ride.mobility + (ride.now === null ? "" : ` · ${seconds(ride.now - ride.zero)}`));
+  const zero = ride.zero ? ` Times count from ${seconds(ride.zero)} on the drive's clock.` : "";
+  setText("model", `Model: ${ride.model}.${zero}`);
+  const notices = Object.entries(ride.distrusted).map(([channel, why]) => `${channel} is not used: ${why}`);
+  if (ride.drive > 1) notices.push(`The clock restarted, so this is drive ${ride.drive}. Before it: ${ride.earlier}`);
+  if (byId("notices").textContent !== notices.join("")) {
+    byId("notices").replaceChildren(...notices.map((text) => html("li", "", text)));
+  }
+}
 
-function showNow(line, alarming, effects) {
+function showNow(ride, line) {
   const known = typeof line.probability === "number";
-  byId("probability").textContent = known ? `${(100 * line.probability).toFixed(0)}%` : "–";
-  if (byId("state").textContent !== spaced(line.state)) byId("state").textContent = spaced(line.state);
+  setText("question", `Takeover within ${ride.horizon} s`);
+  setText("probability", known ? percent(line.probability) : "–");
+  setText("state", spaced(line.state));
   byId("state").className = `badge ${line.state}`;
-  byId("alarm").hidden = !alarming;
-  byId("reason").textContent =
-    REASONS[line.state] ?? (line.missing ? `Missing: ${line.missing.join(", ")}` : "");
-  document.body.classList.toggle("alarming", alarming);
-  document.body.classList.toggle("offline", line.state === "disconnected");
+  byId("calibrating").hidden = !line.calibrating;
+  const reasons = [
+    REASONS[line.state] ?? `Alarms are raised above ${percent(ride.threshold)}.`,
+    line.calibrating && "The level is still a guess.",
+    line.missing && line.state !== "stale" && `Missing: ${line.missing.join(", ")}.`,
+  ];
+  setText("reason", reasons.filter(Boolean).join(" "));
+  const alarm = ride.alarms.at(-1);
+  const held = Boolean(alarm) && line.time - alarm.time < ride.horizon;
+  const raised = alarm && `at ${seconds(alarm.time - ride.zero)}, at ${percent(alarm.probability)}`;
+  setText("alarm", held ? `Alarm raised ${raised}` : alarm ? `Last alarm ${raised}` : "No alarm yet");
+  document.body.classList.toggle("alarming", held);
+  const effects = known ? ride.effects : {};
   const largest = Math.max(1, ...Object.values(effects).map(Math.abs));
-  const rows = Object.entries(effects).map(([name, effect]) => effectRow(name, effect, largest));
-  byId("effects").replaceChildren(...rows);
+  byId("effects").replaceChildren(...ride.modalities.map((name) => effectRow(name, effects[name], largest)));
 }
 
 function effectRow(name, effect, largest) {
-  const width = (50 * Math.abs(effect)) / largest;
-  const bar = svg("rect", {
-    class: effect > 0 ? "raises" : "lowers",
-    x: `${effect > 0 ? 50 : 50 - width}%`, width: `${width}%`, y: 5, height: 12,
-  });
-  const axis = svg("line", { class: "grid", x1: "50%", x2: "50%", y1: 0, y2: 22 });
-  const size = Math.abs(effect).toFixed(2);
-  const sign = Number(size) === 0 ? "" : effect > 0 ? "+" : "−";
-  const label = html("th", "", name === "can" ? "CAN" : spaced(name));
-  return html("tr", "", label, html("td", "", svg("svg", {}, axis, bar)), html("td", "", sign + size));
-}
-
-function drawChart(ride, x, width) {
-  const bottom = byId("chart").clientHeight - 20;
-  const y = scale(0, 1, bottom, 6);
-  const level = (kind, at) => svg("line", { class: kind, x1: 0, x2: width, y1: y(at), y2: y(at) });
-  const parts = [];
-  for (const at of [0, 0.25, 0.5, 0.75, 1]) {
-    const place = { x: -6, y: y(at) + 4, "text-anchor": "end" };
-    parts.push(level("grid", at), svg("text", place, `${100 * at}%`));
-  }
-  for (let back = 0; back <= ride.span; back += 20) {
-    const place = { x: x(ride.now - back), y: bottom + 16, "text-anchor": "middle" };
-    parts.push(svg("text", place, back ? `−${back} s` : "now"));
-  }
-  let path = "";
-  const alarms = [];
-  ride.lines.forEach((line, index) => {
-    const right = x(line.time);
-    if (right < 0) return;
-    if (line.probability === null) {
-      const left = Math.max(x(line.time - ride.stride), 0);
-      const box = { x: left, width: right - left, y: y(1), height: bottom - y(1) };
-      parts.push(svg("rect", { class: line.state, "shape-rendering": "crispEdges", ...box }));
-      return;
-    }
-    // The curve breaks where there was no prediction.
-    const joined = path && ride.lines[index - 1].probability !== null;
-    path += `${joined ? "L" : "M"}${right},${y(line.probability)}h0`;
-    if (line.alarm) alarms.push(svg("circle", { class: "alarm", cx: right, cy: y(line.probability), r: 5 }));
-  });
-  for (const at of ride.takeovers.map(x).filter((at) => at >= 0)) {
-    parts.push(svg("line", { class: "takeover", x1: at, x2: at, y1: y(1), y2: bottom }));
-  }
-  const threshold = `threshold ${(100 * ride.threshold).toFixed(0)}%`;
-  byId("chart").replaceChildren(
-    ...parts,
-    level("threshold", ride.threshold),
-    svg("text", { x: width + 10, y: y(ride.threshold) + 4 }, threshold),
-    svg("path", { class: "curve", d: path }),
-    ...alarms,
-  );
-}
-
-// Each stretch without a gap is a band from the lowest to the highest value of its cells.
-function trace(cells, cell, x) {
-  const low = Math.min(...cells.map((c) => c[1]));
-  const high = Math.max(...cells.map((c) => c[2]));
-  const y = high > low ? scale(low, high, 24, 2) : () => 13;
-  const stretches = [];
-  cells.forEach((c, index) => {
-    if (!index || c[0] - cells[index - 1][0] > 5 * cell) stretches.push([]);
-    stretches.at(-1).push(c);
-  });
-  const edge = (stretch, side) => stretch.map((c) => `${x(c[0] + cell / 2)},${y(c[side])}`);
-  const bands = stretches.map((s) => `M${[...edge(s, 2), ...edge(s, 1).reverse()].join("L")}Z`);
-  return svg("svg", {}, svg("path", { class: "range", d: bands.join("") }));
-}
-
-function sensorRow(sensor, cell, x) {
-  const rate = sensor.rate ? ` ${Number(sensor.rate.toPrecision(sensor.rate < 100 ? 2 : 3))} Hz` : "";
-  const health = [html("span", `badge ${sensor.health}`, sensor.health), html("span", "quiet", rate)];
-  const numeric = typeof sensor.latest === "number";
-  const value = numeric ? String(Number(sensor.latest.toPrecision(3))) : (sensor.latest ?? "");
-  const faults = Object.entries(sensor.faults).map(([kind, count]) => `${count} ${spaced(kind)}`);
-  const measured = numeric && !/^any$|\d/.test(sensor.unit); // "0..1" is a range, and no unit
-  const unit = html("span", "quiet", measured ? ` ${sensor.unit}` : "");
+  const verb = Math.abs(effect) < 0.1 ? "little" : effect > 0 ? "raises" : "lowers";
   return html(
     "tr", "",
-    html("th", "", sensor.channel),
-    html("td", "", ...health),
-    html("td", "", trace(sensor.cells.filter((c) => x(c[0]) >= 0), cell, x)),
-    html("td", "", value, unit, html("span", "faults", faults.join(", "))),
+    html("th", "", Object.hasOwn(MODALITIES, name) ? MODALITIES[name] : name),
+    html("td", "", effectBar(effect ?? 0, largest)),
+    html("td", "", effect === undefined ? "" : verb),
   );
 }
 
-function show(ride) {
-  const line = ride.lines.at(-1) ?? { state: ride.now === null ? "waiting" : "warming_up" };
-  const recent = (each) => each.alarm && ride.now - each.time < ride.horizon;
-  showNow(line, ride.lines.some(recent), ride.effects);
-  byId("model").textContent = ride.model;
-  byId("question").textContent = `Takeover within ${ride.horizon} s`;
-  byId("clock").textContent = ride.mobility + (ride.now === null ? "" : ` · ${ride.now.toFixed(0)} s`);
-  const width = byId("chart").clientWidth;
-  const x = scale(ride.now - ride.span, ride.now ?? 0, 0, width);
-  drawChart(ride, x, width);
-  byId("sensors").replaceChildren(...ride.sensors.map((sensor) => sensorRow(sensor, ride.cell, x)));
+function showAccount({ account, budget, ended }) {
+  const orDash = (value, digits) => (value === null ? "–" : value.toFixed(digits));
+  const figures = {
+    "Takeovers": account.takeovers,
+    "Caught": account.caught,
+    "Missed": account.missed,
+    "Alarms": account.alarms,
+    "Hits": account.hits,
+    "False alarms": account.false_alarms,
+    "Median lead time, s": orDash(account.median_lead_time, 1),
+    "False alarms an hour": orDash(account.false_alarms_per_hour, 0),
+    "Budget an hour": budget,
+  };
+  const figure = ([name, value]) => html("div", "", html("dt", "quiet", name), html("dd", "", String(value)));
+  byId("account").replaceChildren(...Object.entries(figures).map(figure));
+  setText("account-title", ended ? "The ride's account" : "The ride so far");
+  const unscored = account.takeovers - account.caught - account.missed;
+  const unknown = account.alarms - account.hits - account.false_alarms;
+  setText("unscored", `Takeovers not scored: ${unscored}. Alarms with unknown outcome: ${unknown}.`);
 }
 
-async function refresh() {
-  const ride = await fetch("state", { signal: AbortSignal.timeout(PATIENCE) })
-    .then((response) => response.json())
-    .catch(() => null);
-  setTimeout(refresh, EVERY);
-  if (ride) show(ride);
-  else showNow({ state: "disconnected" }, false, {});
+function showCharts(ride, strips) {
+  if (ride.now === null) return;
+  byId("chart").replaceChildren(...chartParts(ride, ride.recent, ride.now - ride.span, ride.now));
+  const length = Math.max(ride.now - ride.start, 10) / strips;
+  const strip = (_, index) => {
+    const parts = chartParts(ride, ride.whole, ride.start + index * length, ride.start + (index + 1) * length);
+    return svg("svg", { class: "chart", role: "img", "aria-label": "The probability over the ride" }, ...parts);
+  };
+  byId("whole").replaceChildren(...Array.from({ length: strips }, strip));
 }
 
-refresh();
+// Once the monitor is gone, a sensor's health is unknown, and only its totals stay true.
+function sensorRow(ride, sensor, running) {
+  const rate = sensor.rate ? ` ${Number(sensor.rate.toPrecision(sensor.rate < 100 ? 2 : 3))} Hz` : "";
+  const lasting = ["absent", "not_used"].includes(sensor.health);
+  const badge = running || lasting ? [html("span", `badge ${sensor.health}`, spaced(sensor.health))] : [];
+  const total = lasting ? "" : `${sensor.samples.toLocaleString("en")} samples`;
+  const numeric = typeof sensor.latest === "number";
+  const latest = numeric ? String(Number(sensor.latest.toPrecision(3))) : (sensor.latest ?? "");
+  const measured = numeric && !/^any$|\d/.test(sensor.unit); // "0..1" is a range, and no unit
+  const value = running ? [latest, html("span", "quiet", measured ? ` ${sensor.unit}` : "")] : [];
+  const faults = Object.entries(sensor.faults).map(([kind, count]) => `${count} ${spaced(kind)}`);
+  return html(
+    "div", "sensor",
+    html("span", "channel", sensor.channel),
+    html("span", "", ...badge, html("span", "quiet", running ? rate : total)),
+    trace(ride, sensor.cells),
+    html("span", "value", ...value, html("span", "faults", faults.join(", "))),
+  );
+}
+
+function showEvents(ride) {
+  const takeovers = ride.takeovers.map((each) => [
+    each.time,
+    `Takeover${each.kind ? ` (${each.kind})` : ""}`,
+    { caught: `caught ${each.lead_time?.toFixed(1)} s ahead`, missed: "missed", unscored: "not scored" }[each.outcome],
+  ]);
+  const alarms = ride.alarms.map((each) => [each.time, `Alarm at ${percent(each.probability)}`, each.outcome]);
+  const row = ([time, ...cells]) => html("tr", "", ...[seconds(time - ride.zero, 1), ...cells].map((c) => html("td", "", c)));
+  byId("events").tBodies[0].replaceChildren(...[...alarms, ...takeovers].sort((a, b) => a[0] - b[0]).map(row));
+}
+
+// `gone` is the state of a monitor that no longer runs.
+function show(ride, gone, strips = 1) {
+  ride.zero = Math.abs(ride.start) < 3600 ? 0 : Math.floor(ride.start);
+  const waiting = { state: ride.now === null ? "waiting" : "warming_up" };
+  showHeading(ride);
+  showNow(ride, gone ? { state: gone } : (ride.line ?? waiting));
+  showAccount(ride);
+  showCharts(ride, strips);
+  byId("sensors").replaceChildren(...ride.sensors.map((sensor) => sensorRow(ride, sensor, !gone)));
+  setText("faults", Object.entries(GENERAL_FAULTS).map(([kind, name]) => `${name}: ${ride.faults[kind] ?? 0}`).join(" · "));
+  document.body.classList.toggle("offline", gone === "disconnected");
+}
+
+function follow() {
+  let latest = null;
+  const ask = (path, options) => fetch(path, options).then((response) => response.json()).catch(() => null);
+  const take = (ride) => {
+    if (latest?.ended) return;
+    latest = ride ?? latest;
+    if (latest) show(latest, latest.ended ? "ended" : ride ? null : "disconnected");
+    else setText("state", "disconnected");
+  };
+  async function refresh() {
+    const ride = await ask("state", { signal: AbortSignal.timeout(PATIENCE) });
+    if (!(ride ?? latest)?.ended) setTimeout(refresh, EVERY);
+    take(ride);
+  }
+  // A hidden tab's timers may wait a minute, but an answer reaches it at once.
+  async function awaitEnd() {
+    const ride = await ask("end");
+    if (ride?.ended) take(ride);
+    else if (!latest?.ended) setTimeout(awaitEnd, ride ? 0 : PATIENCE);
+  }
+  refresh();
+  awaitEnd();
+}
+
+byId("legend").replaceChildren(...legend().map((entry) => html("span", "", ...entry)));
+if (byId("saved")) {
+  const ride = JSON.parse(byId("saved").textContent);
+  document.body.classList.add("is-saved");
+  show(ride, "ended", Math.min(Math.ceil((ride.now - ride.start) / STRIP), MOST_STRIPS) || 1);
+  setText("whole-title", `Probability of a takeover within ${ride.horizon} s`);
+  showEvents(ride);
+} else {
+  follow();
+}

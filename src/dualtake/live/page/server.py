@@ -1,24 +1,26 @@
 """The experimenter's page, on loopback. Browsers ask for the state, so none can hold it up."""
 
+import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from threading import Thread
 
 import uvicorn
-from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dualtake.core.errors import InputError
+from dualtake.live.page.saved import as_json, page_file
 from dualtake.live.page.state import PageState
 
 _LOOPBACK = "127.0.0.1"
+_GLANCE, _LONGEST_WAIT = 0.05, 20.0  # s
 _FILES = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
+    "/charts.js": ("charts.js", "text/javascript"),
     "/page.js": ("page.js", "text/javascript"),
 }
 _HEADERS = {
@@ -57,29 +59,32 @@ def serve(state: PageState, port: int) -> Iterator[str]:
         try:
             yield address
         finally:
+            state.ended = True
             server.should_exit = True
             thread.join()
 
 
 def _application(state: PageState) -> ASGIApp:
-    folder = files("dualtake.live") / "page"
-    pages = {path: ((folder / name).read_bytes(), kind) for path, (name, kind) in _FILES.items()}
+    pages = {path: (page_file(name), kind) for path, (name, kind) in _FILES.items()}
 
-    def answer(request: Request) -> Response:
+    async def answer(request: Request) -> Response:
         path = request.scope["path"]
         if not _is_ours(request):
             return PlainTextResponse("Open this page at the address that the monitor gave.", 403)
         if request.method != "GET":
             return PlainTextResponse("This page only shows.", 405, {"Allow": "GET"})
-        if path == "/state":
-            # Ten times as quick as `json`, which would hold the interpreter for milliseconds.
-            return Response(to_json(state.snapshot()), media_type="application/json")
+        # An open request is how a page learns of the end, before the server goes.
+        for _ in range(round(_LONGEST_WAIT / _GLANCE) if path == "/end" else 0):
+            if not state.ended:
+                await asyncio.sleep(_GLANCE)
+        if path in ("/state", "/end"):
+            return Response(as_json(state.snapshot()), media_type="application/json")
         if path in pages:
             return Response(pages[path][0], media_type=pages[path][1])
         return PlainTextResponse("There is no such page.", 404)
 
     async def application(scope: Scope, receive: Receive, send: Send) -> None:
-        response = answer(Request(scope))
+        response = await answer(Request(scope))
         response.headers.update(_HEADERS)
         await response(scope, receive, send)
 

@@ -4,123 +4,114 @@ Neither waits for the other: copying a deque or a dict is one step for the inter
 """
 
 import math
-from collections import defaultdict, deque
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.control.timeline import Control
-from dualtake.control.windows import SILENCE
-from dualtake.core.channels import CONDITIONS, describe
-from dualtake.core.drive import Series
+from dualtake.core.arrays import Floats
+from dualtake.live.account import Account, Windows
 from dualtake.live.live_drive import Chunk
-from dualtake.live.monitor import Monitor
+from dualtake.live.page.sensors import CELL, SPAN, Sensors
 from dualtake.live.prediction import Prediction
-from dualtake.live.samples import NAMED
-from dualtake.signals.stream import signals_from
+from dualtake.live.session import Session
 
-SPAN = 120.0  # s shown
-_CELL = 0.5  # s of a signal that are drawn as one range
-_RATE_SPAN = 5.0  # s over which samples are counted
-_OCCASIONAL = (*CONDITIONS, "takeover")
+_POINTS = 600  # of a curve on the live page
+_SAVED_POINTS = 7200
+_LISTED = 1000  # alarms, and takeovers, on the live page
 
 
-class _Trace:
-    """A channel as cells of start time, lowest value, highest value and number of samples."""
+class Heading(NamedTuple):
+    """`source` says where the samples come from."""
 
-    def __init__(self, channel: str) -> None:
-        self.cells: deque[tuple[float, float, float, int]] = deque(maxlen=int(SPAN / _CELL))
-        self.heard = -math.inf
-        self.latest: float | str | None = None
-        self._about = describe(channel)
-
-    def add(self, series: Series) -> None:
-        valid = (series.values >= self._about.low) & (series.values <= self._about.high)
-        time, values = series.time[valid], series.values[valid]
-        if not len(time):
-            return
-        self.heard = time.item(-1)
-        self.latest = series.names[int(values[-1])] if series.names else values.item(-1)
-        starts, firsts, counts = np.unique(time // _CELL, return_index=True, return_counts=True)
-        ranges = (np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts))
-        columns = (column.tolist() for column in (starts * _CELL, *ranges, counts))
-        for start, low, high, count in zip(*columns, strict=True):
-            if self.cells and self.cells[-1][0] == start:
-                _, least, most, before = self.cells[-1]
-                self.cells[-1] = (start, min(low, least), max(high, most), count + before)
-            else:
-                self.cells.append((start, low, high, count))
+    name: str
+    source: str
+    is_replay: bool
 
 
 class PageState:
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor, self._settings = monitor, monitor.predictor.plan.settings
-        self._sensors = monitor.predictor.sensors
-        self._begin(1)
+    def __init__(self, session: Session, heading: Heading, *, served: bool) -> None:
+        self.ended = False
+        self._session, self._monitor = session, session.monitor
+        self._heading, self._served = heading, served
+        self._drive, self._sensors = 1, Sensors(self._monitor)
+        self._start, self._end = math.inf, -math.inf
+        self._line: Prediction | None = None
 
-    def add_samples(self, drive: int, chunk: Chunk) -> None:
+    def add(self, drive: int, chunks: Sequence[Chunk], lines: Sequence[Prediction]) -> None:
         if drive != self._drive:
             self._begin(drive)
-        for channel, series in chunk.items():
-            self._traces.setdefault(channel, _Trace(channel)).add(series)
-        self._control.push(chunk)
-        self._takeovers = self._control.takeovers().time.tolist()
+        for chunk in chunks:
+            self._sensors.add(chunk)
+            self._start = min(self._start, *(series.time.item(0) for series in chunk.values()))
+            self._end = max(self._end, *(series.time.item(-1) for series in chunk.values()))
+        if lines:
+            self._line = lines[-1]
+        if lines and self._served and (control := self._session.log.label()):
+            self._sensors.follow(control, self._end)
 
-    def add_prediction(self, line: Prediction) -> None:
-        if line.drive != self._drive:
-            self._begin(line.drive)
-        # After a pause, real windows take the place of those that were called stale.
-        while self._lines and self._lines[-1].time >= line.time:
-            self._lines.pop()
-        self._lines.append(line)
+    def end_drive(self) -> None:
+        """The page keeps showing the drive until the next one has samples."""
 
-    def snapshot(self) -> dict[str, Any]:
-        monitor, lines = self._monitor, list(self._lines)
-        now = max([monitor.clock - monitor.tolerance, *(line.time for line in lines[-1:])])
-        return {
+    def snapshot(self, *, saved: bool = False) -> dict[str, Any]:
+        """Times are on the drive's clock, and numbers that are missing are NaN."""
+        monitor, line = self._monitor, self._line
+        settings = monitor.predictor.plan.settings
+        outcomes = self._session.log.outcomes()
+        now = max(self._end, *outcomes.windows.time[-1:].tolist(), -math.inf)
+        listed = slice(None if saved else -_LISTED, None)
+        return self._heading._asdict() | {
             "model": str(monitor.predictor),
             "mobility": monitor.mobility,
             "threshold": monitor.threshold,
-            "horizon": self._settings.horizon,
-            "stride": self._settings.stride,
+            "horizon": settings.horizon,
+            "budget": settings.false_alarms_per_hour,
+            "drive": self._drive,
+            "ended": self.ended,
             "span": SPAN,
-            "cell": _CELL,
-            "now": now if math.isfinite(now) else None,
-            "lines": [line.to_dict() for line in lines],
-            "takeovers": list(self._takeovers),
-            "effects": monitor.explain(lines[-1]) if lines else {},
-            "sensors": self._health(now),
+            "cell": CELL,
+            "start": self._start,
+            "now": now,
+            "line": line and line.to_dict(),
+            "effects": monitor.explain(line) if line and not saved else {},
+            "modalities": list(monitor.predictor.modalities),
+            "distrusted": monitor.distrusted,
+            "faults": {kind: n for (kind, name), n in dict(monitor.faults).items() if not name},
+            "recent": _curve(outcomes.windows, now - SPAN, settings.stride, _POINTS),
+            "whole": _curve(
+                outcomes.windows, -math.inf, settings.stride, _SAVED_POINTS if saved else _POINTS
+            ),
+            "alarms": [alarm._asdict() for alarm in outcomes.alarms[listed]],
+            "takeovers": [takeover._asdict() for takeover in outcomes.takeovers[listed]],
+            "account": _figures(outcomes.account),
+            "earlier": str(self._session.earlier),
+            "sensors": self._sensors.rows(max(now, line.time) if line else now),
         }
 
     def _begin(self, drive: int) -> None:
-        self._drive, self._control = drive, Control(self._settings, -math.inf)
-        self._lines: deque[Prediction] = deque(maxlen=math.ceil(SPAN / self._settings.stride))
-        self._takeovers: list[float] = []
-        self._traces: dict[str, _Trace] = {}
-
-    def _health(self, now: float) -> list[dict[str, Any]]:
-        """Every channel that came, then the model's sensors that never did."""
-        faults: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        for (kind, channel), count in dict(self._monitor.faults).items():
-            faults[channel][kind] = count
-        traces = dict(self._traces)
-        given = signals_from(traces, self._settings)
-        absent = [name for name in (*self._sensors, *faults) if name and name not in given]
-        traces |= {name: _Trace(name) for name in absent if name not in traces}
-        return [_sensor(name, trace, now, faults[name]) for name, trace in sorted(traces.items())]
+        self._drive, self._sensors = drive, Sensors(self._monitor)
+        self._start, self._end, self._line = math.inf, -math.inf, None
 
 
-def _sensor(channel: str, trace: _Trace, now: float, faults: dict[str, int]) -> dict[str, Any]:
-    cells = list(trace.cells)
-    until = (now // _CELL - 1) * _CELL  # the latest cells are still filling
-    recent = sum(count for start, _, _, count in cells if until - _RATE_SPAN <= start < until)
-    silent = now - trace.heard > SILENCE and channel not in _OCCASIONAL
+def _figures(account: Account) -> dict[str, Any]:
+    counts = ("takeovers", "caught", "missed", "alarms", "hits", "false_alarms")
+    names = (*counts, "false_alarms_per_hour", "median_lead_time")
+    return {name: getattr(account, name) for name in names} | {"text": str(account)}
+
+
+def _curve(windows: Windows, since: float, stride: float, most: int) -> dict[str, Any]:
+    """A long stretch is drawn from the highest probability in each `step`."""
+    first = windows.time.searchsorted(since)
+    time = windows.time[first:]
+    strides = max(math.ceil(np.ptp(time) / stride / most), 1) if len(time) else 1
+    _, firsts = np.unique(np.round(time / stride) // strides, return_index=True)
+
+    def highest(values: Floats) -> list[float]:
+        return np.fmax.reduceat(values[first:], firsts).round(6).tolist() if len(time) else []
+
     return {
-        "channel": channel,
-        "unit": describe(channel).unit,
-        "health": "absent" if trace.latest is None else "silent" if silent else "ok",
-        "latest": None if silent else trace.latest,
-        "rate": recent / _RATE_SPAN,
-        "faults": faults,
-        "cells": [] if channel == NAMED else cells,
+        "step": strides * stride,
+        "time": highest(windows.time),
+        "probability": highest(windows.probability),
+        "threshold": highest(windows.threshold),
     }

@@ -1,28 +1,40 @@
-"""Lab Streaming Layer: streams in, predictions out.
+"""Lab Streaming Layer: streams of samples.
 
 Each stream has a thread, so that one which hangs or reconnects holds up no other.
 """
 
-import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, Full, Queue
 from threading import Event, Lock, Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as NoAnswer
 
+from dualtake.core.arrays import Array, Floats
 from dualtake.core.errors import InputError
-from dualtake.live.prediction import STATES, Prediction
-from dualtake.live.samples import POLL, Block, BlockSource, read_blocks
-from dualtake.live.sources.lsl_labels import Description, Mapped, map_stream, read_chunk
+from dualtake.live.faults import MALFORMED
+from dualtake.live.monitor import Monitor
+from dualtake.live.outputs.lsl_outlet import OUTLET_NAME
+from dualtake.live.reading.samples import POLL, Block, BlockSource, to_blocks
+from dualtake.live.sources.lsl_labels import Description, StreamTable, label_stream
 
-OUTLET_NAME = "DualTake"
 _PATIENCE = 2.0  # s for a stream to answer
 _SEARCH = 0.2  # s between looks for new streams
 _FORGET = 5.0  # s after which a stream that no longer answers the search is taken for lost
+_UNANSWERED = (
+    "is listed, but does not answer requests for its clock or its samples, so it is not used until "
+    "it does. Let TCP and UDP ports 16572 to 16604 through the firewall of its computer."
+)
+
+
+class _Chunk(NamedTuple):
+    place: str
+    table: StreamTable
+    times: Floats
+    samples: Array
 
 
 class Streams:
@@ -32,13 +44,11 @@ class Streams:
     """
 
     def __init__(
-        self,
-        wanted: Mapping[str, Sequence[str]],
-        channels: Collection[str],
-        say: Callable[[str], None],
+        self, wanted: Mapping[str, Sequence[str]], monitor: Monitor, say: Callable[[str], None]
     ) -> None:
-        self._wanted, self._channels, self._say = wanted, channels, say
-        self._blocks: Queue[list[Block]] = Queue(maxsize=1024)
+        self._wanted, self._monitor, self._say = wanted, monitor, say
+        self._chunks: Queue[_Chunk] = Queue(maxsize=1024)
+        self._told: set[str] = set()
         self._stop, self._lock = Event(), Lock()
         self._taken: set[str] = set()
         self._present: Collection[str] = ()
@@ -49,12 +59,27 @@ class Streams:
         try:
             while True:
                 try:
-                    yield self._blocks.get(timeout=POLL)
+                    yield self._blocks(self._chunks.get(timeout=POLL))
                 except Empty:
                     yield []
         finally:
             self._stop.set()
             search.join()
+
+    def _blocks(self, chunk: _Chunk) -> list[Block]:
+        message = chunk.table.message(chunk.times, chunk.samples)
+        try:
+            return to_blocks([self._monitor.reader.read_as(chunk.table.layout, message)])
+        except InputError as error:
+            self._monitor.faults[MALFORMED, ""] += 1
+            self._say_once(chunk.place, f", {error} Such chunks are skipped.", MALFORMED)
+            return []
+
+    def _say_once(self, place: str, message: str, about: str = "") -> None:
+        """A stream that cannot be used is tried again and again."""
+        if (key := place + (about or message)) not in self._told:
+            self._told.add(key)
+            self._say(place + message)
 
     def _search(self) -> None:
         resolver = pylsl.ContinuousResolver(forget_after=_FORGET)
@@ -74,19 +99,25 @@ class Streams:
         place, uid = f"LSL stream {info.name()!r}", info.uid()
         # liblsl itself recovers only streams that come back with the same source id.
         inlet = pylsl.StreamInlet(info, recover=False, processing_flags=pylsl.proc_clocksync)
-        with suppress(LostError, NoAnswer):
+        try:
             described = _describe(inlet.info(_PATIENCE))
             given = self._wanted.get(info.name(), ())
-            mapped, remarks = map_stream(described, given, self._channels)
+            table, remarks = label_stream(described, given, self._monitor.reader)
             for remark in remarks if info.name() != OUTLET_NAME else ():
-                self._say(f"{place}: {remark}")
-            names = {entry.channel for entry in mapped}
-            if self._claim(place, uid, names):
+                self._say_once(place, f": {remark}")
+            if self._claim(place, uid, set(table.channels)):
                 try:
-                    self._pull(place, uid, inlet, mapped)
+                    self._pull(place, uid, inlet, table)
                 finally:
                     with self._lock:
-                        self._taken -= names
+                        self._taken -= set(table.channels)
+        except NoAnswer:
+            self._say_once(place, f": {_UNANSWERED}")
+        except InputError as error:
+            self._say_once(place, f": {error.cause}. {error.fix}")
+            self._claim(place, uid, set())  # waits for the stream to go
+        except LostError:
+            pass
 
     def _claim(self, place: str, uid: str, names: set[str]) -> bool:
         """Two streams never feed one channel: the second waits until the first is lost."""
@@ -103,28 +134,22 @@ class Streams:
             self._stop.wait(_SEARCH)
         return False
 
-    def _pull(self, place: str, uid: str, inlet: Any, mapped: Sequence[Mapped]) -> None:
+    def _pull(self, place: str, uid: str, inlet: Any, table: StreamTable) -> None:
         inlet.time_correction(_PATIENCE)
         inlet.open_stream(_PATIENCE)
-        self._say(f"{place}: connected, with {', '.join(entry.channel for entry in mapped)}")
-        told = False
+        self._say(f"{place}: connected, with {', '.join(table.channels)}")
         with suppress(LostError, NoAnswer):
             while self._is_alive(uid):
                 samples, times = inlet.pull_chunk(_SEARCH, min_samples=1, as_numpy=True)
-                try:
-                    if len(times):
-                        self._put(read_blocks([read_chunk(times, samples, mapped)], self._channels))
-                except InputError as error:
-                    if not told:
-                        self._say(f"{place}, {error} Such chunks are skipped.")
-                    told = True
+                if len(times):
+                    self._put(_Chunk(place, table, times.copy(), samples.copy()))
         if not self._stop.is_set():
             self._say(f"{place}: lost. It is used again when it comes back.")
 
-    def _put(self, blocks: list[Block]) -> None:
+    def _put(self, chunk: _Chunk) -> None:
         while not self._stop.is_set():
             with suppress(Full):
-                return self._blocks.put(blocks, timeout=_SEARCH)
+                return self._chunks.put(chunk, timeout=_SEARCH)
         return None
 
     def _is_alive(self, uid: str) -> bool:
@@ -140,22 +165,3 @@ def _describe(info: Any) -> Description:
         units.append(node.child_value("unit"))
         node = node.next_sibling()
     return Description(info.name(), info.type(), labels, units)
-
-
-class Outlet:
-    """With `on_lsl_clock`, a sample is stamped with its window's end, and else as it is sent."""
-
-    def __init__(self, stride: float, on_lsl_clock: bool) -> None:
-        info = pylsl.StreamInfo(
-            OUTLET_NAME, "Predictions", 4, 1 / stride if on_lsl_clock else 0, "double64", "dualtake"
-        )
-        info.set_channel_labels(["time", "probability", "alarm", "state"])
-        states = info.desc().append_child("states")
-        for state in STATES:
-            states.append_child_value("state", state)
-        self._outlet, self._on_lsl_clock = pylsl.StreamOutlet(info), on_lsl_clock
-
-    def send(self, line: Prediction) -> None:
-        probability = math.nan if line.probability is None else line.probability
-        sample = [line.time, probability, float(line.alarm), float(STATES.index(line.state))]
-        self._outlet.push_sample(sample, line.time if self._on_lsl_clock else pylsl.local_clock())

@@ -1,17 +1,14 @@
-"""Which of an LSL stream's channels are ours, by name, and their values in our units."""
+"""An LSL stream as a table whose columns are its labels, as it would be in an XDF file."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from dualtake.core.arrays import Array, Floats
 from dualtake.core.errors import InputError, suggest
-from dualtake.intake import units
 from dualtake.intake.names import split_unit
-from dualtake.live.samples import NAMED
-
-_SYNONYMS = {"gsr": "eda", "bvp": "ppg", "heartrate": "hr"}
+from dualtake.live.faults import refusal
+from dualtake.live.reading.layout import Layout
+from dualtake.live.reading.reader import SampleReader
 
 
 class Description(NamedTuple):
@@ -21,10 +18,25 @@ class Description(NamedTuple):
     units: Sequence[str]
 
 
-class Mapped(NamedTuple):
-    position: int
-    channel: str
-    unit: str
+class StreamTable(NamedTuple):
+    """`positions` has each column that is read, with its place in a sample."""
+
+    layout: Layout
+    positions: dict[str, int]
+
+    @property
+    def channels(self) -> list[str]:
+        return [name for name in self.layout.origins if name not in self.layout.doubts]
+
+    def message(self, times: Floats, samples: Array) -> dict[str, Any]:
+        """`samples` has a row for each time, of numbers or of bytes."""
+        columns = {key: samples[:, position].tolist() for key, position in self.positions.items()}
+        if samples.dtype == object:
+            columns = {
+                key: [cell.decode(errors="replace") or None for cell in cells]
+                for key, cells in columns.items()
+            }
+        return {"time": times} | columns
 
 
 def read_choices(choices: Iterable[str], channels: Collection[str]) -> dict[str, list[str]]:
@@ -43,49 +55,32 @@ def read_choices(choices: Iterable[str], channels: Collection[str]) -> dict[str,
     return wanted
 
 
-def map_stream(
-    stream: Description, given: Sequence[str], channels: Collection[str]
-) -> tuple[list[Mapped], list[str]]:
+def label_stream(
+    stream: Description, given: Sequence[str], reader: SampleReader
+) -> tuple[StreamTable, list[str]]:
     """By the `given` names, else by label, else by the name or type of a one-channel stream.
 
-    Beside the channels come remarks on what cannot be used.
+    Beside the table come remarks on what cannot be used.
     """
-    ours = _SYNONYMS | {split_unit(name)[0]: name for name in channels}
-    mapped: dict[str, Mapped] = {}
-    remarks = []
-    if len(given) > len(stream.labels):
-        remarks.append(f"has {len(stream.labels)} channels, fewer than --stream names.")
-    for position, label in enumerate(stream.labels):
-        names = [label, stream.name, stream.kind] if len(stream.labels) == 1 else [label]
-        channel = _first_known(given[position : position + 1] if given else names, ours)
-        unit = stream.units[position] or split_unit(label)[1]
-        unit = "" if unit.casefold() in ("normalized", "normalised", "none", "-") else unit
-        if channel and not units.is_known(channel, unit):
-            known = ", ".join(units.UNITS[channel])
-            remarks.append(f"{channel} is in {unit!r}, and is not used. Send one of: {known}.")
-        elif channel:
-            mapped.setdefault(channel, Mapped(position, channel, unit))
-    if not mapped and not remarks:
+    count = len(stream.labels)
+    table = _table(stream, [*given, *[""] * count][:count] if given else stream.labels, reader)
+    for label in (stream.name, stream.kind) if count == 1 and not given else ():
+        table = table if table.layout.origins else _table(stream, [label], reader)
+    remarks = [refusal(doubt) for doubt in table.layout.doubts.values()]
+    if len(given) > count:
+        remarks.append(f"has {count} channels, fewer than --stream names.")
+    if not table.layout.origins:
         remarks.append("has no label that is a channel. Name them with --stream NAME=vx,brake.")
-    return list(mapped.values()), remarks
+    return table, remarks
 
 
-def read_chunk(times: Floats, samples: Array, mapped: Sequence[Mapped]) -> dict[str, Any]:
-    """`samples` has a row for each time, of numbers or of bytes."""
-    chunk: dict[str, Any] = {"time": times}
-    for position, channel, unit in mapped:
-        cells = samples[:, position]
-        if samples.dtype == object:
-            cells = np.array([cell.decode(errors="replace") or None for cell in cells], object)
-        if channel == NAMED:
-            chunk[channel] = cells.tolist()
-            continue
-        try:
-            chunk[channel] = units.convert(channel, cells.astype(np.float64), unit)
-        except ValueError as error:
-            raise InputError(channel, "has text that is no number", "Send numbers.") from error
-    return chunk
-
-
-def _first_known(names: Iterable[str], ours: Mapping[str, str]) -> str | None:
-    return next(filter(None, (ours.get(split_unit(name)[0]) for name in names)), None)
+def _table(stream: Description, labels: Sequence[str], reader: SampleReader) -> StreamTable:
+    """A channel without a label of its own goes by its number, from 1."""
+    keys = ["time"]
+    for number, label in enumerate(labels, start=1):
+        keys.append(label if label and label not in keys else str(number))
+    stated = zip(stream.units, stream.labels, strict=True)
+    units = ("s", *(unit or split_unit(label)[1] for unit, label in stated))
+    layout = reader.layout(tuple(keys), units=units, stream=stream.name)
+    positions = {key: index for index, key in enumerate(keys[1:]) if key not in layout.unread}
+    return StreamTable(layout, positions)

@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 
 from dualtake.control.windows import count_until
-from dualtake.core.drive import Drive, Series
-from dualtake.live.samples import NAMED, POLL, Block, BlockSource, SampleColumn
+from dualtake.core.drive import Drive
+from dualtake.live.reading.samples import POLL, Block, BlockSource, cells_of
 
 _LONGEST_SLICE = 60.0  # s
 
@@ -23,15 +23,12 @@ def replay(drive: Drive, speed: float, channels: Collection[str]) -> BlockSource
         last = min(start + index * length, end)
         time.sleep(max(began + (last - start) / speed - time.monotonic(), 0))
         stops = {name: count_until(s.time, np.array([last])).item() for name, s in series.items()}
-        columns = [_column(name, s, slice(sent[name], stops[name])) for name, s in series.items()]
-        yield [Block(first, last, 1, [column for column in columns if column[1]])]
+        parts = {n: slice(sent[n], stop) for n, stop in stops.items() if stop > sent[n]}
+        columns = [
+            (name, series[name].time[part].tolist(), cells_of(name, series[name], part))
+            for name, part in parts.items()
+        ]
+        yield [Block(first, last, 1, columns)]
         if last == end:
             return
         sent, first = stops, last
-
-
-def _column(channel: str, series: Series, part: slice) -> SampleColumn:
-    values = series.values[part].tolist()
-    if channel == NAMED:
-        values = [series.names[int(code)] if code >= 0 else None for code in values]
-    return channel, series.time[part].tolist(), values

@@ -2,22 +2,27 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.core.errors import InputError, suggest
+from dualtake.core.arrays import Flags
+from dualtake.core.drive import Series
+from dualtake.core.errors import InputError
+from dualtake.intake.codes import LOST
 
 NAMED = "gaze_object"  # the one channel whose values are text
 LEAP = 2.0  # s by which a timestamp may differ from the newest and still be believed at once
 LONGEST_NAME = 100
-_LATEST_TIME = 1e12
+LATEST_TIME = 9e11  # s; a larger number is Unix time in a smaller unit, or no time
+_LOST = frozenset(LOST)
 
 # A channel, its times, and its values: floats, or for `NAMED` text or None.
 SampleColumn = tuple[str, Sequence[float], Sequence[Any]]
+Samples = tuple[Sequence[float], list[SampleColumn]]
 
 
 class Block(NamedTuple):
@@ -34,19 +39,16 @@ BlockSource = Generator[list[Block], None, None]
 POLL = 0.05
 
 
-def read_blocks(samples: Sequence[Mapping[str, Any]], channels: Collection[str]) -> list[Block]:
-    """Each sample has a `time` and some channels: one value each, or equally long sequences.
+def to_blocks(read: Sequence[Samples]) -> list[Block]:
+    """Samples that came together, cut wherever their times leap.
 
-    >>> [(b.first, b.last) for b in read_blocks([{"time": [0, 1, 9], "vx": [5, 5, 6]}], ["vx"])]
+    >>> samples = read_samples({"time": [0, 1, 9], "vx": [5, 5, 6]})
+    >>> [(block.first, block.last) for block in to_blocks([samples])]
     [(0.0, 1.0), (9.0, 9.0)]
     """
-    if len(samples) != 1:
-        return _blocks([_read(sample, channels) for sample in samples])
-    times, columns = read = _read(samples[0], channels)
-    return [Block(times[0], times[0], 1, columns)] if len(times) == 1 else _blocks([read])
-
-
-def _blocks(read: Sequence[tuple[Sequence[float], list[SampleColumn]]]) -> list[Block]:
+    if len(read) == 1 and len(read[0][0]) == 1:
+        ((time,), columns), *_ = read
+        return [Block(time, time, 1, columns)]
     moments = np.unique(np.concatenate([(), *(times for times, _ in read)]))
     columns = [column for _, more in read for column in more]
     leaps = np.flatnonzero(np.diff(moments) > LEAP) + 1
@@ -58,27 +60,43 @@ def _blocks(read: Sequence[tuple[Sequence[float], list[SampleColumn]]]) -> list[
     return [_cut(columns, run.item(0), run.item(-1), len(run)) for run in np.split(moments, leaps)]
 
 
-def _read(
-    sample: Mapping[str, Any], channels: Collection[str]
-) -> tuple[Sequence[float], list[SampleColumn]]:
+def read_samples(sample: Mapping[str, Any]) -> Samples:
+    """A `time` and some of our channels: one value each, or equally long sequences."""
     time = sample.get("time")
     if time is None or isinstance(time, bool):
         raise InputError("time", "is missing", 'Give each sample a "time" in seconds.')
     single = type(time) is float or isinstance(time, Real | str)
     times = (_number("time", time),) if single else _numbers("time", time)
-    if not (abs(times[0]) < _LATEST_TIME if single else (np.abs(times) < _LATEST_TIME).all()):
+    if not (abs(times[0]) < LATEST_TIME if single else (np.abs(times) < LATEST_TIME).all()):
         raise InputError("time", "is not finite, or too large", "Give seconds.")
     columns: list[SampleColumn] = []
     for name, value in sample.items():
-        if name in channels:
-            if single:
-                values: Sequence[Any] = (_name(value) if name == NAMED else _number(name, value),)
-            else:
-                values = _sequence(name, value, len(times))
-            columns.append((name, times, values))
-        elif name != "time":
-            raise InputError(repr(name), "is no channel", suggest(str(name), channels))
+        if name == "time":
+            continue
+        if single:
+            values: Sequence[Any] = (_name(value) if name == NAMED else _number(name, value),)
+        else:
+            values = _sequence(name, value, len(times))
+        columns.append((name, times, values))
     return times, columns
+
+
+def as_series(
+    channel: str, times: Sequence[float], values: Sequence[Any], names: tuple[str, ...] = ()
+) -> Series:
+    if channel != NAMED:
+        return Series(np.array(times), np.array(values))
+    names = names or tuple(sorted(set(values) - {None}))
+    codes = {name: float(index) for index, name in enumerate(names)}
+    return Series(np.array(times), np.array([codes.get(v, np.nan) for v in values]), names)
+
+
+def cells_of(channel: str, series: Series, part: slice | Flags = slice(None)) -> list[Any]:
+    """The values as a `SampleColumn` holds them."""
+    values: list[Any] = series.values[part].tolist()
+    if channel == NAMED:
+        return [series.names[int(code)] if code >= 0 else None for code in values]
+    return values
 
 
 def _number(channel: str, value: Any) -> float:
@@ -106,12 +124,12 @@ def _numbers(channel: str, given: Any) -> list[float]:
 
 
 def _name(value: Any) -> str | None:
-    if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if not (isinstance(value, str) and len(value) <= LONGEST_NAME and value.isprintable()):
         fix = f"Send text of up to {LONGEST_NAME} characters, or null if lost."
         raise InputError(NAMED, f"{value!r:.40} is no class name", fix)
-    return value
+    return None if (name := value.strip()).lower() in _LOST else name
 
 
 def _sequence(channel: str, given: Any, count: int) -> Sequence[Any]:

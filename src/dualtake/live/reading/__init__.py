@@ -1,0 +1,1 @@
+"""What senders send, as blocks of samples in our channels and units."""
