@@ -45,7 +45,7 @@ def test_a_lost_sensor_shows_beside_other_drives(tmp_path):
     write_drive(tmp_path, "b", vx=np.sin)
     assert {(p.place, p.cause) for p in dualtake.check(tmp_path).problems} == {
         ("007/car/b", "lacks steering, which others have"),
-        ("car", "has no takeover"),
+        ("car", "records none of brake, throttle, automation, takeover"),
     }
 
 
@@ -84,8 +84,8 @@ def test_a_simulated_study_has_a_timeline_for_each_drive(tmp_path):
     study = dualtake.simulate(tmp_path / "study", participants=2, minutes=6)
     quality = dualtake.check(study, html=tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert page.count("<details") == len(quality.drives) == 16
-    assert page.count("<polyline") == 16 * 14
+    assert page.count('<details class="drive"') == len(quality.drives) == 16
+    assert page.count('class="trace"') == sum(len(drive.channels) for drive in quality.drives)
 
 
 def test_masks_in_study_toml_give_gaze_objects(tmp_path):

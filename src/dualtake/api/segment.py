@@ -39,10 +39,9 @@ def segment(
         InputError: The video or the model cannot be used, the folder holds other files, or the
             extra `vision` is not installed.
 
-    This example needs a video, and downloads the model:
-
-    >>> segment("scene.mp4", "masks", "facebook/detr-resnet-50", rate=2)["bus"]  # doctest: +SKIP
-    'car'
+    Example:
+        >>> segment("scene.mp4", "masks", "facebook/detr-resnet-50")["bus"]  # doctest: +SKIP
+        'car'
     """
     from PIL import Image
 

@@ -1,43 +1,21 @@
 """The quality of every drive of a study."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.control.labels import WindowCounts, count_windows, label_windows
-from dualtake.control.timeline import control_of
-from dualtake.control.windows import window_ends
-from dualtake.core.channels import CHANNELS
-from dualtake.core.drive import Problem, Recording
-from dualtake.core.settings import MAX_DRIVE_SECONDS, Settings
+from dualtake.control.labels import WindowCounts
+from dualtake.core.drive import Problem
+from dualtake.core.settings import Settings
 from dualtake.io.study.opening import Study
-from dualtake.quality.channel import ChannelQuality, complaints, measure
-from dualtake.quality.lanes import Lane, lane, step_of
+from dualtake.quality.causes import Cause, Occurrence, gather
+from dualtake.quality.drive import DriveQuality, assess_drive, channel_order
+from dualtake.quality.findings import Finding, from_reader
+from dualtake.quality.study_rules import add_absent_channels, mobility_findings
 from dualtake.support.workers import Workers
-
-
-@dataclass(frozen=True)
-class DriveQuality:
-    recording: Recording
-    start: float
-    duration: float
-    counts: WindowCounts
-    channels: list[ChannelQuality]
-    problems: list[Problem]
-    lanes: dict[str, Lane]
-    takeover_steps: list[int]
-
-    @property
-    def title(self) -> str:
-        return _title(self.recording)
-
-    @property
-    def key(self) -> dict[str, str]:
-        each = self.recording
-        return {"participant": each.participant, "mobility": each.mobility, "drive": each.name}
 
 
 class ChannelSummary(NamedTuple):
@@ -51,7 +29,6 @@ class ChannelSummary(NamedTuple):
     coverage: float | None
     gaps: int
     implausible: int
-    problems: int
 
 
 class MobilitySummary(NamedTuple):
@@ -60,19 +37,31 @@ class MobilitySummary(NamedTuple):
     drives: int
     hours: float
     counts: WindowCounts
+    early: int
 
 
 @dataclass(frozen=True)
 class Quality:
-    """What `check` found."""
+    """What `check` found. `findings` are about the study or a mobility, not one of the `drives`."""
 
     place: str
+    settings: Settings
     drives: list[DriveQuality]
+    findings: list[Finding]
+    of_frame: bool = False
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """The problems by their cause, with the most harmful first."""
+        found = [Occurrence(None, finding) for finding in self.findings]
+        found += [Occurrence(d.recording, finding) for d in self.drives for finding in d.findings]
+        return gather(found, of_frame=self.of_frame)
 
     @property
     def problems(self) -> list[Problem]:
-        """A file that serves several drives has its problems listed once."""
-        return list(dict.fromkeys(p for drive in self.drives for p in drive.problems))
+        """In the order of the causes. A file that serves several drives has its own listed once."""
+        findings = (finding for cause in self.causes for _, finding in cause.occurrences)
+        return list(dict.fromkeys(f.problem(of_frame=self.of_frame) for f in findings))
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
         """What `check --json` prints."""
@@ -80,7 +69,10 @@ class Quality:
             "channels": [d.key | c._asdict() for d in self.drives for c in d.channels],
             "problems": [problem._asdict() for problem in self.problems],
             "drives": [
-                d.key | {"start": d.start, "duration": d.duration} | d.counts._asdict()
+                d.key
+                | {"start": d.start, "duration": d.duration}
+                | d.counts._asdict()
+                | {"early_takeovers": d.early}
                 for d in self.drives
             ],
         }
@@ -93,6 +85,7 @@ class Quality:
                 len(drives),
                 sum(drive.duration for drive in drives) / 3600,
                 WindowCounts(*map(sum, zip(*(drive.counts for drive in drives), strict=True))),
+                sum(drive.early for drive in drives),
             )
             for mobility, drives in _mobilities(self.drives).items()
         ]
@@ -103,7 +96,6 @@ class Quality:
             found = defaultdict(list)
             for each in (each for drive in drives for each in drive.channels):
                 found[each.channel].append(each)
-            problems = Counter(p.channel for drive in drives for p in drive.problems)
             rows += [
                 ChannelSummary(
                     mobility,
@@ -114,73 +106,20 @@ class Quality:
                     _mean([each.coverage for each in found[name]]),
                     sum(each.gaps for each in found[name]),
                     sum(each.implausible for each in found[name]),
-                    problems[name],
                 )
-                for name in sorted(found, key=_position)
+                for name in sorted(found, key=channel_order)
             ]
         return rows
 
 
-def assess(study: Study, workers: Workers) -> Quality:
-    drives = workers.map("Checking", partial(_assess_drive, study.settings), study.recordings)
+def assess(study: Study, workers: Workers) -> tuple[list[DriveQuality], list[Finding]]:
+    """Each drive, and the findings that belong to none."""
+    drives = workers.map("Checking", partial(assess_drive, study.settings), study.recordings)
+    findings = list(map(from_reader, study.problems))
     for group in _mobilities([d for d in drives if not d.recording.baseline]).values():
-        _compare(group, study.settings)
-    return Quality(study.place, drives)
-
-
-def _assess_drive(settings: Settings, recording: Recording) -> DriveQuality:
-    drive = recording.load()
-    sampled = any(len(series.time) for series in drive.channels.values())
-    span = (drive.start, drive.end) if sampled else (0.0, 0.0)
-    place, problems = _title(recording), list(drive.problems)
-    channels, lanes = [], {}
-    for name in sorted(drive.channels, key=_position):
-        series = drive.channels[name]
-        quality, stretches = measure(name, series, span, settings)
-        channels.append(quality)
-        lanes[name] = lane(name, series, stretches, span)
-        problems += [Problem(place, name, *each) for each in complaints(quality, series)]
-
-    control = control_of(drive, settings)
-    counts, takeovers, duration = WindowCounts(), control.takeovers().time, span[1] - span[0]
-    # A stray timestamp, which the reader has reported, must not ask for a billion windows.
-    if sampled and not recording.baseline and duration <= MAX_DRIVE_SECONDS:
-        ends = window_ends(*span, settings)
-        labels = label_windows(control, ends, span[1], settings.horizon)
-        counts = count_windows(control, ends, labels, span[1], settings.horizon)
-        if drive.channels.keys() & set(settings.inputs):
-            problems += _window_problems(place, counts, settings)
-    steps = np.unique(step_of(takeovers, span)).tolist()
-    return DriveQuality(recording, span[0], duration, counts, channels, problems, lanes, steps)
-
-
-def _window_problems(place: str, counts: WindowCounts, settings: Settings) -> list[Problem]:
-    if counts.windows > 10 and counts.intervening > 0.9 * counts.windows:
-        cause = f"the person is intervening in {counts.intervening:,} of {counts.windows:,} windows"
-        fix = "Check `inputs` and the pedals' thresholds in study.toml."
-        return [Problem(place, None, cause, fix)]
-    if not counts.labelled:
-        needed = settings.window + settings.horizon
-        fix = f"One needs {needed:g} s of recording, with known input in its horizon."
-        return [Problem(place, None, "has no labelled window", fix)]
-    return []
-
-
-def _compare(drives: list[DriveQuality], settings: Settings) -> None:
-    """Add the problems that show only beside the other drives of a mobility."""
-    present = Counter(name for drive in drives for name in drive.lanes)
-    usual = [name for name, count in present.items() if 2 * count >= len(drives)]
-    for drive in drives:
-        drive.problems.extend(
-            Problem(drive.title, name, f"lacks {name}, which others have", "Look for a lost file.")
-            for name in usual
-            if drive.lanes and name not in drive.lanes and name != "takeover"
-        )
-    if len(drives) > 1 and not any(drive.counts.takeovers for drive in drives):
-        fix = f"Training needs them. They come from: {', '.join(settings.inputs)}."
-        drives[0].problems.append(
-            Problem(drives[0].recording.mobility, None, "has no takeover", fix)
-        )
+        add_absent_channels(group, study.ignored, study.settings)
+        findings += mobility_findings(group, study.settings)
+    return drives, findings
 
 
 def _mobilities(drives: list[DriveQuality]) -> dict[str, list[DriveQuality]]:
@@ -188,14 +127,6 @@ def _mobilities(drives: list[DriveQuality]) -> dict[str, list[DriveQuality]]:
     for drive in drives:
         groups[drive.recording.mobility].append(drive)
     return dict(sorted(groups.items()))
-
-
-def _title(recording: Recording) -> str:
-    return "/".join(filter(None, (recording.participant, recording.mobility, recording.name)))
-
-
-def _position(channel: str) -> tuple[int, str]:
-    return [*CHANNELS, channel].index(channel), channel
 
 
 def _mean(values: list[float | None]) -> float | None:

@@ -1,25 +1,10 @@
 """The tables of `check` as text, for both the terminal and the page."""
 
-from dualtake.control.labels import WindowCounts
-from dualtake.quality.assessment import DriveQuality, Quality
+from dualtake.quality.assessment import Quality
+from dualtake.quality.drive import DriveQuality
 from dualtake.reporting.pages import TextTable, cell
 
-
-def window_summary(counts: WindowCounts) -> str:
-    """
-    >>> print(window_summary(WindowCounts(2, 50, 41, 6, 6, 3, 0)))
-    takeovers: 2; labelled windows: 41 of 50, 6 positive; dropped: 6 intervening, 3 too late
-    """
-    reasons = {
-        "intervening": counts.intervening,
-        "too late": counts.too_late,
-        "input unknown": counts.unknown,
-    }
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-    return (
-        f"takeovers: {counts.takeovers:,}; labelled windows: {counts.labelled:,} of "
-        f"{counts.windows:,}, {counts.positive:,} positive; dropped: {dropped or 'none'}"
-    )
+FEW_DRIVES = 8  # up to so many are shown in full
 
 
 def drive_table(drive: DriveQuality) -> TextTable:
@@ -54,7 +39,7 @@ def drive_table(drive: DriveQuality) -> TextTable:
 
 
 def channel_table(quality: Quality) -> TextTable:
-    header = ("mobility", "channel", "drives", "valid", "Hz", "covers", "gaps", "odd", "problems")
+    header = ("mobility", "channel", "drives", "valid", "Hz", "covers", "gaps", "odd")
     rows: list[tuple[str, ...]] = [
         (
             each.mobility,
@@ -63,18 +48,26 @@ def channel_table(quality: Quality) -> TextTable:
             cell(each.valid),
             cell(each.rate, ".4g"),
             cell(each.coverage, ".0%"),
-            *map(cell, (each.gaps, each.implausible, each.problems)),
+            *map(cell, (each.gaps, each.implausible)),
         )
         for each in quality.by_channel()
     ]
     return TextTable(header, rows, names=2)
 
 
-def mobility_lines(quality: Quality) -> list[tuple[str, str]]:
-    return [
+def mobility_table(quality: Quality) -> TextTable:
+    header = (
+        *("mobility", "people", "drives", "hours", "takeovers", "in first window"),
+        *("windows", "labelled", "positive"),
+    )
+    rows: list[tuple[str, ...]] = [
         (
-            f"{each.mobility}: {each.hours:,.1f} h; people: {each.people}; drives: {each.drives}",
-            window_summary(each.counts),
+            each.mobility,
+            *map(cell, (each.people, each.drives)),
+            cell(each.hours, ",.1f"),
+            *map(cell, (each.counts.takeovers, each.early, each.counts.windows)),
+            *map(cell, (each.counts.labelled, each.counts.positive)),
         )
         for each in quality.by_mobility()
     ]
+    return TextTable(header, rows)
