@@ -105,10 +105,10 @@ def test_unreadable_drives_can_be_left_out(tmp_path):
 
 
 def test_one_flicker_setting_serves_every_drive(tmp_path):
-    write(tmp_path, {"automation": FLICKERING}, {"automation": 1 - during(9, 9.6) - during(60, 70)})
+    write(tmp_path, {"automation": FLICKERING}, {"automation": 1 - during(9, 9.4) - during(60, 70)})
     (cause,) = (c for c in dualtake.check(tmp_path).causes if c.channels == ["automation"])
-    assert cause.toml == "automation_flicker = 0.6"
-    after = dualtake.check(tmp_path, automation_flicker=0.6)
+    assert cause.toml == "automation_flicker = 0.4"
+    after = dualtake.check(tmp_path, automation_flicker=0.4)
     assert ([drive.counts.takeovers for drive in after.drives], after.problems) == ([1, 2, 1], [])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dualtake.control.labels import WindowCounts
 from dualtake.control.states import PATIENCE
-from dualtake.control.timeline import REST, Control, control_of
+from dualtake.control.timeline import Control, control_of
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Floats
 from dualtake.core.drive import Drive
@@ -14,6 +14,7 @@ from dualtake.core.settings import Settings
 from dualtake.quality.findings import LEAVE_OUT, Finding, Harm, Kind, setting
 
 _MOSTLY_INTERVENING = 0.9  # of the windows
+_FLICKER = 0.5  # s
 _NOTABLE_LOSS = 0.2  # of the eligible windows
 
 ALWAYS_INTERVENING = Kind(
@@ -74,11 +75,11 @@ def _seconds_on(control: Control, name: str, end: float) -> float:
 
 
 def _flicker(drive: Drive, control: Control, settings: Settings) -> Iterator[Finding]:
-    """Nobody takes over and hands back within `REST`, or for a single sample."""
+    """Nobody takes over and hands back so fast, or for a single sample."""
     if "automation" not in control.inputs:
         return
     start, end, last = control.inputs["automation"].spans.T
-    short = (end - start < REST - TOLERANCE) | ((last == start) & (end - start < PATIENCE))
+    short = (end - start <= _FLICKER + TOLERANCE) | ((last == start) & (end - start < PATIENCE))
     drops = (end - start)[short & (end - start > settings.automation_flicker)]
     if not len(drops):
         return

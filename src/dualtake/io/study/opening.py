@@ -65,9 +65,6 @@ def inspect_study(source: object, /, **changes: Any) -> Study:
     return _opened(source, changes, lenient=True)
 
 
-inspect_path = inspect_study
-
-
 def _opened(source: object, changes: Mapping[str, Any], lenient: bool) -> Study:
     if isinstance(source, str | os.PathLike):
         return _Opening(Path(source), changes, lenient).study()
