@@ -8,7 +8,7 @@ from pathlib import Path
 from dualtake.api.opening import opened
 from dualtake.dataset.table import build_windows
 from dualtake.evaluation.protocol import Protocol
-from dualtake.extraction.extractor import FeaturePlan
+from dualtake.extraction.plan import FeaturePlan
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import EXTENDED
 

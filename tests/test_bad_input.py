@@ -28,7 +28,7 @@ def unchanged(table):
         (without_takeovers(), ["train"], "no takeovers to train on"),
         (without_takeovers(), ["evaluate"], "no takeovers to train on"),
         (without_takeovers("P0", "P1"), ["evaluate"], "one of 5 folds would have one class"),
-        (without_takeovers("P0", "P1", "P2", "P3", "P4"), ["train"], "two of them need takeovers"),
+        (lambda t: t.with_columns(brake=pl.col("time") == 5), ["train"], "6 car takeovers come"),
         (unchanged, ["evaluate", "--folds", 7], "fewer scooter participants (6) than folds (7)"),
         (unchanged, ["evaluate", "--target", "scoter"], "Did you mean 'scooter'?"),
         (

@@ -53,7 +53,8 @@ def test_ctrl_c_during_an_evaluation_exits_quietly_and_keeps_the_old_report(
     monkeypatch.setenv("DUALTAKE_CACHE", str(tmp_path / "cache"))
     planted().write_parquet(tmp_path / "study.parquet")
     (tmp_path / "out").mkdir()
-    (tmp_path / "out/report.html").write_text("earlier")
+    earlier = "<title>DualTake report</title>"
+    (tmp_path / "out/report.html").write_text(earlier)
     command = [sys.executable, "-c", COMMAND, "evaluate", "study.parquet", "-o", "out"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(tmp_path.rglob("*.npz")):
@@ -61,4 +62,4 @@ def test_ctrl_c_during_an_evaluation_exits_quietly_and_keeps_the_old_report(
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
-    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == [earlier]

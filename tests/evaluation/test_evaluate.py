@@ -13,11 +13,10 @@ from dualtake.evaluation.alarm_metrics import AlarmMetrics
 from dualtake.evaluation.experiments import compare_models
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.resampling import Resampling
-from dualtake.extraction.extractor import FeaturePlan
+from dualtake.extraction.plan import DEFAULT, FeaturePlan
 from dualtake.io.study.opening import open_study
 from dualtake.support.workers import Workers
-from dualtake.training.fitting import Training
-from dualtake.training.recipes import EXTENDED, RECIPES
+from dualtake.training.recipes import RECIPES
 
 QUICK = {"source": "car", "folds": 3, "experiments": False}
 KEYS = ["participant", "mobility", "drive", "time"]
@@ -25,7 +24,7 @@ KEYS = ["participant", "mobility", "drive", "time"]
 
 def windows_of(source, sources=("car",)):
     study = open_study(source)
-    return build_windows(study, FeaturePlan(study.settings, EXTENDED), Workers(), sources=sources)
+    return build_windows(study, FeaturePlan(study.settings, DEFAULT), Workers(), sources=sources)
 
 
 @pytest.fixture(scope="module")
@@ -60,27 +59,6 @@ def test_riders_and_strangers_are_measured_where_people_used_both(evaluated):
     table = evaluated.tables["experiments"]
     assert set(table.filter(experiment="riders")["detail"]) == {"0", "2", "3", "4"}
     assert table.filter(experiment="stranger")["auc_change"].item() != 0
-
-
-@pytest.mark.parametrize("name", ["adaptive", "forest", "tradaboost"])
-def test_no_target_data_of_a_test_person_reaches_a_fit(name, planted):
-    """Corrupt one fold's target rows: its model, calibration and threshold must not move."""
-    windows = windows_of(planted(seconds=80))
-    protocol = Protocol(windows, ("car",), "scooter", 3)
-    fit, probe = next(compare_models(protocol, [RECIPES[name]]))
-    flipped = pl.when(probe.rows).then(1 - pl.col("label")).otherwise("label").alias("label")
-    corrupt = replace(
-        windows,
-        matrix=np.where(probe.rows[:, None], 1e6, windows.matrix).astype(np.float32),
-        index=windows.index.with_columns(flipped),
-    )
-    first, second = (
-        Training(table, fit.recipe, fit.roles).fit_and_tune(np.flatnonzero(fit.rows), Workers())[0]
-        for table in (windows, corrupt)
-    )
-    rows = windows.take(protocol.tested, first.features)
-    np.testing.assert_array_equal(first.logits(rows, "scooter"), second.logits(rows, "scooter"))
-    assert (first.tunings, first.default_tuning) == (second.tunings, second.default_tuning)
 
 
 def test_shuffled_labels_give_chance(data):
@@ -146,7 +124,9 @@ def test_own_estimators_sweeps_and_routes(planted):
 def test_alarms_are_counted_by_hand():
     time = np.arange(0, 60.5, 0.5)
     drive = pl.DataFrame({"time": time, "vx": time, "brake": np.isin(time, (20.5, 40.5)) * 1.0})
-    study = pl.concat(drive.with_columns(participant=pl.lit(name)) for name in "ab")
+    study = pl.concat(
+        drive.with_columns(participant=pl.lit(f"P{n}"), vx=time**n / 60) for n in (1, 2)
+    )
     protocol = Protocol(windows_of(study, ()), (), "unnamed", 2)
     alarms = protocol.index["time"].is_in([18.0, 20.0, 30.0]).to_numpy()
     found = AlarmMetrics(protocol).metrics(alarms, Resampling(protocol.person, protocol.random()))

@@ -8,7 +8,8 @@ import dualtake
 from dualtake.control.windows import window_ends
 from dualtake.core.drive import Drive, Series
 from dualtake.core.settings import Settings
-from dualtake.extraction.extractor import Extractor, FeaturePlan
+from dualtake.extraction.extractor import Extractor
+from dualtake.extraction.plan import FeaturePlan
 from dualtake.signals.stream import signals_from
 from dualtake.simulation.recordings import simulate_recordings
 
@@ -22,11 +23,11 @@ def extended(**channels):
 
 
 def extract(drive, *batches):
-    sets = frozenset({"paper", "extended", "series"})
+    sets = frozenset({"paper", "default", "extended", "series", "support"})
     extractor = Extractor(
         FeaturePlan(Settings(), sets, signals_from(drive.channels, Settings())), 0.0
     )
-    extractor.push_drive(drive)
+    extractor.push(drive.channels)
     return np.concatenate([extractor.advance(ends).features for ends in batches if len(ends)])
 
 
@@ -88,7 +89,7 @@ def test_a_channel_and_a_feature_of_ones_own():
     assert windows.filter(time=20).select("grip_range", "grip_last").row(0) == pytest.approx(
         (1.9, 20)
     )
-    with pytest.raises(dualtake.InputError, match="no numeric channel"):
+    with pytest.raises(dualtake.InputError, match="no numeric signal"):
         dualtake.features(table.rename({"grip": "vx"}), custom=[own])
 
 

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dualtake
-from dualtake.extraction.extractor import FeaturePlan
+from dualtake.extraction.plan import FeaturePlan
 from dualtake.extraction.series import STEPS
 from dualtake.io.study.opening import open_study
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.scorers import Network, Vote
-from dualtake.prediction.predictor import OperatingPoint
+from dualtake.prediction.predictor import OperatingPoint, Predictor, Variant
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -69,7 +69,7 @@ def test_single_samples_shuffled_and_repeated(model, rows, expected, assert_same
 def test_any_chunking_of_real_drives(model, data, assert_same, pattern, seed, pushes):
     paths = sorted(data.glob(f"{pattern}/*/*.parquet"))
     path = paths[seed % len(paths)]
-    recording = open_study(path).recordings[0]
+    recording, model = open_study(path).recordings[0], replace(model, limits={})
     monitor = dualtake.Monitor(model, recording.mobility)
     lines = run_in_chunks(monitor, recording.load(), seed, pushes)
     assert_same(lines, dualtake.predict(model, path))
@@ -90,17 +90,15 @@ def test_every_kind_of_network(model, drive, drive_path, assert_same, architectu
         return Network(architecture, steps, np.zeros(len(names)), np.ones(len(names)), weights)
 
     scorer = Vote(tuple(network() for _ in range(members)), np.full(members, 1 / members))
-    other = replace(model, plan=plan, features=names, scorer=scorer, adaptive=False)
-    other = replace(
-        other, tunings={}, fallback_models={}, default_tuning=OperatingPoint(threshold=0.3)
-    )
+    variant = Variant(scorer, {}, OperatingPoint(threshold=0.3))
+    other = Predictor(architecture, plan, model.roles, names, variant)
     monitor = dualtake.Monitor(other, "car")
     lines = run_in_chunks(monitor, drive, 0, 40)
     assert_same(lines, dualtake.predict(other, drive_path))
     assert any(monitor.explain(next(line for line in lines if line.state == "ok")).values())
     reference = dualtake.Monitor(model, "car")
     run_in_chunks(reference, drive, 0, 0)
-    assert monitor.profile() == reference.profile() != dualtake.Profile()
+    assert monitor.profile().habits == reference.profile().habits != {}
 
 
 @pytest.mark.parametrize("stride", [0.1, 2.5, 10])
@@ -139,11 +137,11 @@ def test_a_profile_carries_car_drives_to_the_scooter(
     saved, lines = tmp_path / "rider.json", []
     dualtake.monitor(model, replay=drive_path, save_profile=saved, on_prediction=lambda _: None)
     assert dualtake.Profile.load(saved) == dualtake.profile(
-        tmp_path / "study", "P01", mobility="car"
+        tmp_path / "study", "P01", mobility="car", model=model
     )
     dualtake.monitor(
         model, replay=ridden, profile=saved, save_profile=saved, on_prediction=lines.append
     )
     assert_same(lines, dualtake.predict(model, tmp_path / "study").filter(mobility="scooter"))
     assert lines[12].features[model.features.index("source_takeover_rate")] > 0
-    assert dualtake.Profile.load(saved) == dualtake.profile(tmp_path / "study", "P01")
+    assert dualtake.Profile.load(saved) == dualtake.profile(tmp_path / "study", "P01", model=model)

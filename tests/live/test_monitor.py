@@ -26,7 +26,7 @@ def push_all(monitor, samples):
 
 
 def test_each_state_in_turn(model, rows):
-    monitor = Monitor(model)
+    monitor = Monitor(model, "car")
     calm = [row for row in rows if row["time"] < 40 and not row.keys() & {"brake", "throttle"}]
     calm = [row for row in calm if "eda" not in row or row["time"] < 20]
     pedal = [{"time": tick / 10, "brake": 150 < tick < 156} for tick in range(400)]
@@ -34,7 +34,7 @@ def test_each_state_in_turn(model, rows):
     lines = push_all(monitor, sorted(calm + pedal + ticks, key=lambda row: row["time"]))
     at = {line.time: line for line in lines}
     assert list(at) == list(range(1, 52))
-    assert [at[time].state for time in (9, 10, 16, 17, 22, 23, 49, 50)] == [
+    assert [at[time].state for time in (9, 10, 16, 17, 22, 23, 42, 43)] == [
         *("warming_up", "ok", "intervening", "ok", "ok", "degraded", "degraded", "stale")
     ]
     assert at[30].missing == ("eda",)
@@ -56,7 +56,7 @@ def test_samples_past_the_tolerance_are_counted(model):
     monitor.push(ride(14.9, 15)[0])
     (line,) = push_all(monitor, ride(15, 15.2))
     assert monitor.counts == {"out_of_order": 1, "late": 2, "repeated": 2}
-    assert line.features[model.features.index("vx_max")] <= 6
+    assert line.features[model.features.index("vx_max_10s")] <= 6
     assert "hr" not in line.missing
 
 
@@ -178,14 +178,17 @@ def test_memory_is_flat_over_24_hours(model):
                 held.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert held[1] - held[0] < 50_000
+    # The timeline of control keeps a few numbers for each of the 1,584 takeovers.
+    assert held[1] - held[0] < 50_000 + 1584 * 100
 
 
 def test_the_simulator_loop_in_the_docs(model, study, tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs" / "live.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    nervous = model.tuning("scooter")._replace(threshold=0.001)
-    dualtake.save_model(replace(model, tunings={"scooter": nervous}), "scooter.model")
+    nervous = model.main._replace(
+        points={"scooter": model.main.otherwise._replace(threshold=0.001)}
+    )
+    dualtake.save_model(replace(model, main=nervous, fallback_models={}), "scooter.model")
     dualtake.profile(study, "P01", "P01.json", mobility="car")
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], {})
     assert "slowing down" in capsys.readouterr().out

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from dualtake.models.adaptation import Adapter
+from dualtake.models.adaptation import Adaptation, Adapter
 from dualtake.models.calibration import fit_calibration
 
 TIME = np.arange(600.0)
 
 
 def adjusted(labels, speed=5.0):
-    return Adapter(3.0, 1.0).adjust(TIME, TIME * 0 - 2, TIME * 0 + speed, labels * 1.0)[0]
+    adapter, context = Adapter(Adaptation(), 0.0, 3.0, 1.0), (TIME * 0 + speed)[:, None]
+    return adapter.adjust(TIME, TIME * 0 - 2, context, labels * 1.0, 0, TIME[-1])[0]
 
 
 def test_an_outcome_is_used_only_once_its_horizon_has_passed():

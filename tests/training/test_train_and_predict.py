@@ -79,7 +79,7 @@ def test_a_probability_is_empty_only_when_intervening_or_blind(model, planted):
     )
     pressed = drive.filter(pl.col("brake") > 0)["time"].ceil()
     empty = dualtake.predict(model, drive).filter(pl.col("probability").is_null())
-    assert set(empty["time"]) == {*pressed.filter(pressed >= 10), *range(60, 71)}
+    assert set(empty["time"]) == {*pressed.filter(pressed >= 10), *range(53, 71)}
     assert not empty["alarm"].any()
 
 
@@ -96,7 +96,7 @@ def test_a_lost_sensor_costs_little_against_a_model_without_it(model, planted):
 def test_three_sources_and_a_mobility_never_seen(planted):
     study = planted(3, ["car", "bus", "truck", "scooter"], seconds=100)
     model = dualtake.train(study, source=["car", "bus", "truck"], target="scooter")
-    assert model.scorer.flags == 3
+    assert model.main.scorer.flags == 3
     assert auc(model, planted(4, ["scooter"], seed=1)) > 0.7
     assert auc(dualtake.train(study, source="car"), planted(4, ["skates"], seed=1)) > 0.65
 

@@ -16,7 +16,7 @@ from dualtake.evaluation.evaluation import Evaluation, sweep_point
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.results import saved_results
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import FeaturePlan
+from dualtake.extraction.plan import DEFAULT, PAPER, FeaturePlan
 from dualtake.io.schema import validate
 from dualtake.prediction.predictor import SPEED
 from dualtake.reporting.prose import findings, warnings
@@ -26,7 +26,6 @@ from dualtake.support.outputs import write_table
 from dualtake.support.workers import Workers
 from dualtake.training.recipes import (
     COMPARED_MODELS,
-    EXTENDED,
     RECIPES,
     Recipe,
     estimator_recipe,
@@ -85,7 +84,7 @@ def evaluate(
     sweep = list(_swept(found.settings, window=windows, horizon=horizons))
     if output is not None:
         check_evaluation_folder(Path(output))
-    feature_sets = EXTENDED.union(*(recipe.feature_sets for recipe in recipes))
+    feature_sets = DEFAULT.union(PAPER, {"physical"}, *(recipe.feature_sets for recipe in recipes))
 
     def protocol_for(chosen: Settings) -> Protocol:
         plan = FeaturePlan(chosen, feature_sets, custom=tuple(custom))

@@ -1,10 +1,13 @@
 """What every call does first: open the study, with the caller's changes to its settings."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dualtake.api.selection import Names, chosen_drives
+from dualtake.control.events import with_events
 from dualtake.core.errors import InputError
 from dualtake.io.study.opening import Study, open_study
 from dualtake.support.output_kinds import OutputKind, check_output
@@ -20,6 +23,7 @@ def opened(
     changes: Mapping[str, Any],
     output: Output = None,
     kind: OutputKind | None = None,
+    participants: Names = None,
 ) -> Study:
     """With an `output` of some `kind`, refuse it now if it would replace anything else."""
     study = open_study(source, **changes)
@@ -28,4 +32,9 @@ def opened(
         if path.is_file() and any(path.samefile(own) for own in study.files if own.exists()):
             raise InputError(path, "is one of the study's own files", "Name another output.")
         check_output(path, kind)
-    return study
+    study = chosen_drives(study, participants) if participants is not None else study
+    return replace(study, recordings=with_events(study.recordings))
+
+
+def modality_set(modalities: Names) -> frozenset[str]:
+    return frozenset([modalities] if isinstance(modalities, str) else modalities or ())

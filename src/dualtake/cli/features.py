@@ -8,7 +8,9 @@ from dualtake.cli.options import AsPublished, Jobs, Scheduler, SourceOption, Stu
 def features(
     study: Study,
     output: Table,
-    feature_set: Annotated[str, Option("--set", help="paper, extended or series.")] = "paper",
+    feature_set: Annotated[
+        str, Option("--set", help="paper, default, extended or series.")
+    ] = "paper",
     raw: Annotated[bool, Option("--raw", help="Leave the paper's features unscaled.")] = False,
     all_windows: Annotated[bool, Option("--all", help="Also windows without a label.")] = False,
     as_published: AsPublished = False,

@@ -14,6 +14,10 @@ def train(
     model: Annotated[
         str, Option(help="adaptive, trees, forest, dnn, tradaboost, lstm or attention.")
     ] = "adaptive",
+    from_model: Annotated[
+        Path | None,
+        Option("--from", metavar="MODEL", help="Carry this model to the study's mobility."),
+    ] = None,
     false_alarms: Budget = None,
     seed: Seed = None,
     jobs: Jobs = None,
@@ -28,6 +32,7 @@ def train(
         source=source,
         target=target,
         model=model,
+        from_model=from_model,
         false_alarms_per_hour=false_alarms,
         seed=seed,
         jobs=jobs,

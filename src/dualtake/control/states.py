@@ -8,6 +8,7 @@ from dualtake.support.kernels import kernel
 PATIENCE = 2.5  # s without a sample, after which a channel that repeats itself is lost
 INSTANT = 1e-5  # s for which a pulse lasts
 _EVIDENCE = 0.9  # s of repeated samples that show that a channel is not logged on change
+_PROMPT = 0.25  # s; a state that ends this soon needs no further evidence
 _DOUBT = 5.0  # s of such evidence that one long silence cancels
 
 _MEMORY = np.dtype(
@@ -44,10 +45,14 @@ class StateLog:
     def pulses(self) -> bool:
         return bool(self._memory["pulses"][0])
 
+    @property
+    def began_with_pulse(self) -> bool:
+        return self.pulses or (len(self.spans) > 0 and self.spans[0, 1] == self.first + INSTANT)
+
     def push(self, time: Floats, on: Floats) -> bool:
         """Whether a stretch began or ended. `on` is 1, 0 or NaN."""
         spans, gaps, changed = _read(
-            np.require(time, requirements="CW"), on, self.spans, self._memory
+            np.require(time, requirements=("C", "W")), on, self.spans, self._memory
         )
         if len(spans):
             self.spans = np.concatenate((self.spans, spans))
@@ -81,7 +86,8 @@ def _read(time: Floats, on: Floats, earlier: Floats, memory: Array) -> tuple[Flo
             count += 1
         elif log["on"] and not is_on:
             span = spans[count - 1] if count else earlier[len(earlier) - 1]
-            span[1], span[2] = now, log["latest"] if repeats else now - INSTANT
+            sampled = repeats or step <= (PATIENCE if log["latest"] > span[0] else _PROMPT)
+            span[1], span[2] = now, log["latest"] if sampled else now - INSTANT
         elif log["first"] < np.inf:
             # A pedal that is logged on change repeats "on" at every depth, so that shows less.
             weight = 0.1 if is_on else 1.0

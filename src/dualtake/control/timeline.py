@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.control.states import INSTANT, PATIENCE, StateLog
+from dualtake.control.states import PATIENCE, StateLog
 from dualtake.control.windows import TOLERANCE, count_until
 from dualtake.core.arrays import Flags, Floats
 from dualtake.core.channels import PEDALS, describe
@@ -48,7 +48,8 @@ class Control:
     """Push a drive's samples, each channel in order, and ask at any time.
 
     `start` is the time of the drive's first sample. With `events`, takeovers come as a list of
-    moments, so that silence means that there was none.
+    moments, so that silence means that there was none. With `reserve`, a `takeover` channel that is
+    none of the settings' inputs stands in where those are not recorded.
 
     >>> control = Control(Settings(), start=0.0)
     >>> control.push({"automation": Series(np.array([0.0, 20, 26]), np.array([1.0, 0, 1]))})
@@ -56,24 +57,35 @@ class Control:
     array([20.])
     """
 
-    def __init__(self, settings: Settings, start: float, *, events: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, start: float, *, events: bool = False, reserve: bool = False
+    ) -> None:
         self.inputs: dict[str, StateLog] = {}
+        self.pressed = _NONE[:, 0]  # the times of the latest push's samples with input
         self.request = StateLog(pulses=True)
         self._settings, self._start = settings, start
         self._interventions: Interventions | None = None
         self._kinds: list[str] = []
-        if events and "takeover" in settings.inputs:
+        self._reserve = ("takeover",) if reserve and "takeover" not in settings.inputs else ()
+        if events and "takeover" in (*settings.inputs, *self._reserve):
             self.inputs["takeover"] = StateLog(pulses=True)
 
     def push(self, channels: Mapping[str, Series]) -> None:
-        for name in self._settings.inputs:
-            if name in channels:
+        pressed = []
+        for name in (*self._settings.inputs, *self._reserve):
+            if self._reserve and self.inputs.keys() - self._reserve:
+                self.inputs.pop("takeover", None)
+                self._reserve, self._interventions = (), None
+            if name in channels and name in (*self._settings.inputs, *self._reserve):
                 time, values = channels[name][:2]
                 log = self.inputs.get(name)
                 if log is None and not np.isnan(values).all():
                     log = self.inputs[name] = StateLog(pulses=name == "takeover")
-                if log and log.push(time, is_intervening(name, values, self._settings)):
+                on = is_intervening(name, values, self._settings)
+                if log and log.push(time, on):
                     self._interventions = None
+                pressed.append(time[on == 1])
+        self.pressed = np.sort(np.concatenate([_NONE[:, 0], *pressed]))
         if "request" in channels:
             time, values = channels["request"][:2]
             self.request.push(time, above(values, 0.5, 0.0, 1.0))
@@ -135,12 +147,25 @@ class Control:
         asked = np.append(found.request_time, np.nan)[count_until(found.time, start)]
         return start[~(asked <= start)]
 
+    def since_request(self, moments: Floats) -> Floats:
+        """Seconds since a request that a takeover could still answer, or else NaN."""
+        if not len(self.request.spans):
+            return np.full(len(moments), np.nan)
+        start, found = self.requests()[:, 0], self.interventions
+        latest = np.append(np.nan, start)[count_until(start, moments)]
+        taken = found.start[found.is_takeover]
+        answered = np.append(-np.inf, taken)[count_until(taken, moments)] > latest + TOLERANCE
+        spans = self.request.spans
+        on = np.append(-np.inf, spans[:, 1])[count_until(spans[:, 0], moments)] > moments
+        since = np.maximum(moments - latest, 0)
+        return np.where(~answered & (on | (since <= self._settings.request_window)), since, np.nan)
+
     def _observed_from(self, log: StateLog) -> float:
-        return self._start if _began_with_pulse(log) else log.first
+        return self._start if log.began_with_pulse else log.first
 
     def _merge(self) -> Interventions:
         # The settings' order decides the kind of a takeover by two inputs at once.
-        names = [name for name in self._settings.inputs if name in self.inputs]
+        names = [name for name in (*self._settings.inputs, *self._reserve) if name in self.inputs]
         logs, parts = [self.inputs[name] for name in names], [self.spans(name) for name in names]
         which = np.repeat(np.arange(len(names)), [len(part) for part in parts])
         spans = np.concatenate([_NONE, *parts])
@@ -152,10 +177,6 @@ class Control:
         self._kinds = [names[index] for index in which[order].tolist()]
         is_first = start <= firsts[which[order]]
         return Interventions(start, until, np.maximum.accumulate(last), rest, is_first)
-
-
-def _began_with_pulse(log: StateLog) -> bool:
-    return log.pulses or (len(log.spans) > 0 and log.spans[0, 1] == log.first + INSTANT)
 
 
 def has_events(channels: Mapping[str, Series]) -> bool:
@@ -187,8 +208,12 @@ def is_intervening(channel: str, values: Floats, settings: Settings) -> Floats:
     return above(values, threshold, low, high)
 
 
+@kernel
 def above(values: Floats, threshold: float, low: float, high: float) -> Floats:
-    return np.where((values >= low) & (values <= high), values > threshold, np.nan)
+    on = np.empty(len(values))
+    for i in range(len(values)):
+        on[i] = 1.0 * (values[i] > threshold) if low <= values[i] <= high else np.nan
+    return on
 
 
 @kernel

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,8 +20,27 @@ from dualtake.signals.stream import SignalStream
 from dualtake.support.workers import Workers
 
 Result = TypeVar("Result")
-Work = Callable[[Recording, Drive, Profile], tuple[Result, Habits]]
+# Gives its result, the drive's habits, and the profile as a model has left it.
+Work = Callable[[Recording, Drive, Profile], tuple[Result, Habits, Profile]]
+Span = tuple[float, float]
 Levels = dict[str, Floats]
+_UNIX = 1e9  # s; times past this are dates
+_SLACK = 1.0  # s by which one recording may run into the next
+
+
+class Done(NamedTuple, Generic[Result]):
+    """`follows` names the person's drive on this mobility that came just before, if one did."""
+
+    recording: Recording
+    result: Result
+    follows: str | None
+
+
+class _Finished(NamedTuple):
+    recording: Recording
+    span: Span
+    habits: Floats
+    profile: Profile
 
 
 @dataclass(frozen=True)
@@ -30,8 +48,8 @@ class PersonByPerson(Generic[Result]):
     """Calls `work` on each drive with the person's profile as of that drive.
 
     Earlier drives count where the study gives the order. Where it does not, drives of a source
-    mobility count for the other mobilities. With `as_published`, all of a person's data sets
-    their norms.
+    mobility count for the other mobilities. What the timestamps put later never counts. With
+    `as_published`, all of a person's data sets their norms.
     """
 
     work: Work[Result]
@@ -39,7 +57,7 @@ class PersonByPerson(Generic[Result]):
     sources: tuple[str, ...] = ()
     as_published: bool = False
 
-    def over(self, study: Study, workers: Workers) -> list[tuple[Recording, Result]]:
+    def over(self, study: Study, workers: Workers) -> list[Done[Result]]:
         """Sorted by participant, mobility and drive. One error lists every unreadable file."""
         people = defaultdict(list)
         for recording in study.recordings:
@@ -55,47 +73,45 @@ class PersonByPerson(Generic[Result]):
                 f"{len(errors)} drives cannot be read",
                 f"Fix these, or exclude them in study.toml:\n{listing}",
             )
-        results = [pair for done, _ in outcomes for pair in done]
+        results = [each for done, _ in outcomes for each in done]
         return sorted(results, key=lambda r: (r[0].participant, r[0].mobility, r[0].name))
 
     def _person(
         self, recordings: Sequence[Recording]
-    ) -> tuple[list[tuple[Recording, Result]], list[InputError]]:
+    ) -> tuple[list[Done[Result]], list[InputError]]:
         errors: dict[Recording, InputError] = {}
         load = partial(_load, errors)
         resting = [
-            (r, physiology(drive, self.settings))
+            (r, (drive.start, drive.end), physiology(drive, self.settings))
             for r in recordings
             if (r.baseline or self.as_published) and (drive := load(r))
         ]
-        drives = sorted((r for r in recordings if not r.baseline), key=self._turn)
-        results = []
-        ordered = unordered_sources = all_sources = Profile()
-        for _, together in groupby(drives, key=self._turn):
-            finished = []
-            for recording in together:
-                if (drive := load(recording)) is None:
-                    continue
-                past = Profile() if recording.order is None else ordered
-                if recording.mobility not in self.sources:
-                    sources = all_sources if recording.order is None else unordered_sources
-                    past = past.after(sources.habits.items())
-                else:
-                    # A test person's source drives reach fits, so they know nothing of the target.
-                    allowed = {m: h for m, h in past.habits.items() if m in self.sources}
-                    past = Profile(habits=allowed)
-                norms = pooled_norms(self._rests_for(recording, resting))
-                result, habits = self.work(
-                    recording, drive, past.model_copy(update={"norms": norms})
-                )
-                results.append((recording, result))
-                finished.append((recording, habits))
-            ordered = ordered.after((r.mobility, h) for r, h in finished if r.order is not None)
-            from_source = [(r, h) for r, h in finished if r.mobility in self.sources]
-            all_sources = all_sources.after((r.mobility, h) for r, h in from_source)
-            unordered_sources = unordered_sources.after(
-                (r.mobility, h) for r, h in from_source if r.order is None
+        results: list[Done[Result]] = []
+        finished: list[_Finished] = []
+        for recording in sorted((r for r in recordings if not r.baseline), key=self._turn):
+            if (drive := load(recording)) is None:
+                continue
+            span = drive.start, drive.end
+            past = [f for f in finished if self._is_past(f.recording, f.span, recording, span)]
+            rests = [
+                (rest.mobility, levels)
+                for rest, when, levels in resting
+                if self.as_published or not _came_later(rest, when, recording, span)
+            ]
+            before = [f for f in past if f.recording.mobility == recording.mobility][-1:]
+            totals: dict[str, Floats] = {}
+            for each in past:
+                name = each.recording.mobility
+                totals[name] = totals.get(name, 0.0) + each.habits
+            profile = resting_profile(rests, by_mobility=not self.as_published).model_copy(
+                update={
+                    "habits": {name: Habits.from_array(total) for name, total in totals.items()},
+                    "beliefs": before[0].profile.beliefs if before else {},
+                }
             )
+            result, habits, after = self.work(recording, drive, profile)
+            results.append(Done(recording, result, before[0].recording.name if before else None))
+            finished.append(_Finished(recording, span, habits.to_array(), after))
         return results, list(errors.values())
 
     def _turn(self, recording: Recording) -> tuple[int, int]:
@@ -103,16 +119,31 @@ class PersonByPerson(Generic[Result]):
             return 1, recording.order
         return (0 if recording.mobility in self.sources else 2), 0
 
-    def _rests_for(self, drive: Recording, resting: list[tuple[Recording, Levels]]) -> list[Levels]:
-        if self.as_published:
-            return [levels for _, levels in resting]
-        past = [
-            (rest, levels)
-            for rest, levels in resting
-            if rest.order is None or drive.order is None or rest.order <= drive.order
-        ]
-        here = [levels for rest, levels in past if rest.mobility == drive.mobility]
-        return here or [levels for _, levels in past]
+    def _is_past(self, other: Recording, when: Span, drive: Recording, span: Span) -> bool:
+        is_source = other.mobility in self.sources
+        # A test person's source drives reach fits, so they know nothing of the target.
+        if drive.mobility in self.sources and not is_source:
+            return False
+        if other.order is None or drive.order is None:
+            counts = is_source and drive.mobility not in self.sources
+        else:
+            counts = other.order < drive.order
+        return counts and not _came_later(other, when, drive, span)
+
+
+def _came_later(other: Recording, when: Span, drive: Recording, span: Span) -> bool:
+    if min(when[0], span[0]) > _UNIX and when[1] > span[0] + _SLACK:
+        return True
+    if other.order is not None and drive.order is not None:
+        return other.order > drive.order
+    return (when[0] > _UNIX) == (span[0] > _UNIX) and when[0] >= span[1]
+
+
+def resting_profile(rests: Sequence[tuple[str, Levels]], *, by_mobility: bool = True) -> Profile:
+    """Each rest is its mobility and its levels."""
+    names = {mobility for mobility, _ in rests} if by_mobility else set()
+    own = {name: pooled_norms(levels for m, levels in rests if m == name) for name in sorted(names)}
+    return Profile(norms=pooled_norms(levels for _, levels in rests), rests=own)
 
 
 def physiology(drive: Drive, settings: Settings) -> Levels:

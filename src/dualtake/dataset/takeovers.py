@@ -49,13 +49,14 @@ def each_drive(
     drives = replace(study, recordings=tuple(r for r in study.recordings if not r.baseline))
     if not drives.recordings:
         raise InputError(study.place, "holds only resting baselines", "Name a study with drives.")
-    return PersonByPerson(partial(_without_past, work), study.settings).over(drives, workers)
+    people: PersonByPerson[Result] = PersonByPerson(partial(_without_past, work), study.settings)
+    return [(recording, result) for recording, result, _ in people.over(drives, workers)]
 
 
 def _without_past(
-    work: Callable[[Drive], Result], _: Recording, drive: Drive, __: Profile
-) -> tuple[Result, Habits]:
-    return work(drive), Habits()
+    work: Callable[[Drive], Result], _: Recording, drive: Drive, past: Profile
+) -> tuple[Result, Habits, Profile]:
+    return work(drive), Habits(), past
 
 
 def stacked(frames: list[tuple[Recording, pl.DataFrame]], leading: int = 0) -> pl.DataFrame:

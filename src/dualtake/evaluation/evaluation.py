@@ -43,7 +43,7 @@ class Evaluation:
         windows = protocol.index.select(*DRIVE_KEYS, "time", "label")
         windows = windows.with_columns(fold=protocol.fold[protocol.tested] + 1)
         return self._for_runs(
-            list(outcome.alarms),
+            [run for run in outcome.alarms if run.experiment == "models"],
             lambda run: windows.with_columns(
                 probability=outcome.scores[run], alarm=outcome.alarms[run]
             ),
@@ -101,7 +101,8 @@ class Evaluation:
 
     def _model_tables(self) -> dict[str, pl.DataFrame]:
         protocol, rankings = self._protocol, self._rankings
-        probability, alarms, rounds = self._outcome
+        probability, alarms, rounds, _ = self._outcome
+        alarms = {run: flags for run, flags in alarms.items() if run.experiment == "models"}
         labels, catches, best = protocol.labels, AlarmMetrics(protocol), rankings.best()
         people = {run: scores.by_person(protocol, probability[run]) for run in alarms}
         metrics = pl.DataFrame(

@@ -91,9 +91,12 @@ class Experiments:
         for fold in range(protocol.folds):
             drawn = protocol.random(1, fold).permutation(candidates[fold])
             if SOURCE_ONLY in protocol.regimes(self._recipe):
-                yield self._fit(fold, SOURCE_ONLY), self._probe(fold, "riders", "0")
+                yield (
+                    self._fit(fold, SOURCE_ONLY)._replace(tuned=True),
+                    self._probe(fold, "riders", "0"),
+                )
             for regime in regimes:
-                fit = self._fit(fold, regime)
+                fit = self._fit(fold, regime)._replace(tuned=True)
                 for count in sorted(counts):
                     rows = fit.rows & (sources | np.isin(windows.person, drawn[:count]))
                     yield fit._replace(rows=rows), self._probe(fold, "riders", str(count), regime)

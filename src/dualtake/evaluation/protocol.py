@@ -11,9 +11,9 @@ from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.core.errors import InputError
 from dualtake.dataset.table import DRIVE_KEYS, Windows
 from dualtake.prediction.predictor import Roles
-from dualtake.training.fitting import require_takeovers
 from dualtake.training.folds import assign_folds
 from dualtake.training.recipes import Recipe
+from dualtake.training.requirements import require_takeovers
 
 SOURCE_ONLY, TARGET_ONLY, POOLED, TRANSFER = "source_only", "target_only", "pooled", "transfer"
 MODELS = "models"
@@ -49,19 +49,20 @@ class Protocol:
         if self.folds < 2:
             raise InputError("folds", f"{self.folds} is too few", "Give 2 or more.")
         require_takeovers(self.windows, (*self.sources, self.target))
-        people = len(np.unique(self.person))
-        positive = len(np.unique(self.person[self.labels == 1]))
+        people = len(np.unique(self.unit))
+        positive = len(np.unique(self.unit[self.labels == 1]))
+        units = "drives" if self.by_drive else "participants"
         if people < self.folds:
-            cause = f"has fewer {self.target} participants ({people}) than folds ({self.folds})"
+            cause = f"has fewer {self.target} {units} ({people}) than folds ({self.folds})"
         elif positive < self.folds:
             cause = (
-                f"has takeovers from only {positive} of its {self.target} participants, "
+                f"has takeovers from only {positive} of its {self.target} {units}, "
                 f"so one of {self.folds} folds would have one class"
             )
         else:
             return
-        fewer = f", or use --folds {positive}" if positive > 2 else ""
-        raise InputError(self.windows.place, cause, f"Add participants who take over{fewer}.")
+        fewer = f", or use --folds {positive}" if positive > 1 else ""
+        raise InputError(self.windows.place, cause, f"Add {units} with takeovers{fewer}.")
 
     @cached_property
     def on_target(self) -> Flags:
@@ -85,10 +86,25 @@ class Protocol:
         return self.windows.person[self.tested]
 
     @cached_property
+    def by_drive(self) -> bool:
+        """Whether this is a pilot with one participant, whose drives are held out in turn."""
+        return len(np.unique(self.person)) == 1
+
+    @cached_property
+    def unit(self) -> Ints:
+        """What is held out and resampled: each tested row's person, or in a pilot its drive."""
+        return self._units[self.tested]
+
+    @cached_property
+    def _units(self) -> Ints:
+        person, drive = self.windows.person, self.windows.timeline.drive
+        return np.where(self.on_target & self.by_drive, drive + person.max() + 1, person)
+
+    @cached_property
     def fold(self) -> Ints:
         """The fold of each row's participant, on every mobility."""
         labels = self.windows.timeline.label
-        return assign_folds(self.windows.person, self.on_target, labels, self.folds, self.random())
+        return assign_folds(self._units, self.on_target, labels, self.folds, self.random())
 
     @cached_property
     def known_people(self) -> int:

@@ -1,11 +1,11 @@
 """Making the fits that an evaluation needs, each once, and scoring held-out rows with them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from platform import python_version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,18 +15,18 @@ from dualtake.core.arrays import Arrays, Flags, Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
 from dualtake.evaluation.protocol import Protocol, Run
 from dualtake.extraction.group import FeatureColumn
-from dualtake.prediction.alarms import alarms_at
 from dualtake.prediction.predictor import Predictor, Roles
+from dualtake.prediction.scoring import Scores
 from dualtake.support.cache import cached
 from dualtake.support.digests import digest
 from dualtake.support.workers import Workers
-from dualtake.training.fallbacks import with_fallbacks
 from dualtake.training.fitting import Training
+from dualtake.training.held_out import evidence_of, inputs_of, scores_of
+from dualtake.training.predictors import finished_predictor, ranking_predictor
 from dualtake.training.recipes import Recipe
-from dualtake.training.scoring import score_rows
 
 LIBRARIES = ("dualtake", "numpy", "scipy", "polars", "scikit-learn", "lightgbm", "jax")
-_GROUPS = {"gaze_x": "gaze", "gaze_y": "gaze", "beat_change": "hrv"}
+_GROUPS = {"gaze_x": "gaze", "gaze_y": "gaze", "beat_change": "hrv", "position": "place"}
 
 
 class Fit(NamedTuple):
@@ -63,6 +63,7 @@ class Outcome(NamedTuple):
     scores: dict[Run, Floats]
     alarms: dict[Run, Flags]
     rounds: pl.DataFrame
+    thresholds: dict[Run, Floats]
 
 
 def versions() -> dict[str, str]:
@@ -80,30 +81,33 @@ def run_trials(protocol: Protocol, trials: Iterable[Trial], workers: Workers) ->
     tasks: dict[str, tuple[Fit, list[Probe]]] = {}
     for fit, probe in trials:
         tasks.setdefault(fit.key, (fit, []))[1].append(probe)
-    work = partial(_cached_scores, protocol.windows, digest(protocol.windows.digest(), versions()))
+    work = partial(
+        _cached_scores,
+        protocol.windows,
+        protocol.target,
+        digest(protocol.windows.digest(), versions()),
+    )
     results = workers.map("Fitting models", work, list(tasks.values()))
-    scores: dict[Run, Floats] = {}
-    alarms: dict[Run, Flags] = {}
+    found: dict[str, dict[Run, Any]] = {"scores": {}, "alarms": {}, "thresholds": {}}
     rounds = []
-    count = len(protocol.tested)
     for (fit, probes), arrays in zip(tasks.values(), results, strict=True):
         for index, probe in enumerate(probes):
-            places = probe.rows[protocol.tested]
-            scores.setdefault(probe.run, np.full(count, np.nan))[places] = arrays[f"scores{index}"]
-            if fit.tuned:
-                alarms.setdefault(probe.run, np.zeros(count, bool))[places] = arrays[
-                    f"alarm{index}"
-                ]
+            for name in found if fit.tuned else ("scores",):
+                values = arrays[f"{name}{index}"]
+                whole = np.full(len(protocol.tested), False if name == "alarms" else np.nan)
+                found[name].setdefault(probe.run, whole)[probe.rows[protocol.tested]] = values
         if "rounds" in arrays:
             fold = int(protocol.fold[probes[0].rows][0]) + 1
             rounds += [(fit.recipe.name, fold, n, *r) for n, r in enumerate(arrays["rounds"], 1)]
     schema = {"model": str, "fold": int, "round": int, "target_weight": float, "auc": float}
-    return Outcome(scores, alarms, pl.DataFrame(rounds, schema, orient="row"))
+    return Outcome(rounds=pl.DataFrame(rounds, schema, orient="row"), **found)
 
 
-def _cached_scores(windows: Windows, data: str, task: tuple[Fit, list[Probe]]) -> Arrays:
+def _cached_scores(
+    windows: Windows, target: str, data: str, task: tuple[Fit, list[Probe]]
+) -> Arrays:
     fit, probes = task
-    compute = partial(_scores, windows, fit, probes)
+    compute = partial(_scores, windows, target, fit, probes)
     # A user's estimator can change without a trace.
     if not fit.recipe.builtin:
         return compute()
@@ -111,45 +115,44 @@ def _cached_scores(windows: Windows, data: str, task: tuple[Fit, list[Probe]]) -
     return cached(digest(data, fit.key, *asked), compute)
 
 
-def _scores(windows: Windows, fit: Fit, probes: Sequence[Probe]) -> Arrays:
+def _scores(windows: Windows, target: str, fit: Fit, probes: Sequence[Probe]) -> Arrays:
     training = Training(windows, fit.recipe, fit.roles, fit.without)
-    rows = np.flatnonzero(fit.rows)
+    rows, needed = np.flatnonzero(fit.rows), partial(_failing, windows, target, probes)
     if fit.tuned:
-        target = () if fit.roles.target is None else (fit.roles.target,)
-        predictor, estimator = training.fit_and_tune(rows, Workers(1), target)
+        tune_for = () if fit.roles.target is None else (target,)
+        predictor, estimator = finished_predictor(training, rows, Workers(1), tune_for, needed)
     else:
-        predictor, estimator = training.fit(rows)
-    if fit.recipe.fallback_models:
-        failing = set(_failing(windows, predictor, probes))
-        predictor = with_fallbacks(training, predictor, rows, Workers(1), failing)
+        predictor, estimator = ranking_predictor(training, rows, needed)
     arrays: Arrays = {}
-    tuning = predictor.default_tuning
     for index, probe in enumerate(probes):
-        held = np.flatnonzero(probe.rows)
-        scores = arrays[f"scores{index}"] = tuning.calibration(_logits(training, predictor, probe))
-        if fit.tuned:
-            timeline, horizon = windows.timeline.take(held), windows.plan.settings.horizon
-            arrays[f"alarm{index}"] = alarms_at(timeline, scores, tuning.threshold, horizon)
+        scores = _probed(predictor, windows, target, probe)
+        arrays[f"scores{index}"], arrays[f"alarms{index}"], arrays[f"thresholds{index}"] = scores[
+            :3
+        ]
     if fit.tuned and fit.recipe.learner and fit.roles.sources:
         from sklearn.metrics import roc_auc_score
 
+        held = np.flatnonzero(probes[0].rows)
         staged = estimator.staged_predict_proba(windows.take(held, predictor.features))
         aucs = [roc_auc_score(windows.timeline.label[held], stage[:, 1]) for stage in staged]
         arrays["rounds"] = np.column_stack((estimator.target_weights_, aucs))
     return arrays
 
 
-def _failing(windows: Windows, predictor: Predictor, probes: Sequence[Probe]) -> Iterator[str]:
-    yield from (probe.lost for probe in probes)
+def _failing(
+    windows: Windows, target: str, probes: Sequence[Probe], predictor: Predictor, names: list[str]
+) -> list[str]:
+    """Those of the failures that the probes can meet."""
+    failing = {probe.lost for probe in probes}
     rows = np.flatnonzero(np.any([probe.rows for probe in probes], axis=0))
-    for batch in batches(len(rows)):
-        features = windows.take(rows[batch], predictor.features)
-        yield from (name for name in predictor.failures if predictor.failed(features, name).any())
+    for batch in batches(len(rows) if names else 0):
+        features = inputs_of(predictor, windows, rows[batch], target)
+        failing |= {name for name in names if predictor.failed(features, name).any()}
+    return [name for name in names if name in failing]
 
 
-def _logits(training: Training, predictor: Predictor, probe: Probe) -> Floats:
-    windows, columns = training.windows, training.columns
-    rows = np.flatnonzero(probe.rows)
+def _probed(predictor: Predictor, windows: Windows, target: str, probe: Probe) -> Scores:
+    rows, columns = np.flatnonzero(probe.rows), predictor.columns
     lost = [i for i, column in enumerate(columns) if probe.lost in column.modalities]
     shuffled = [i for i, column in enumerate(columns) if feature_group(column) == probe.shuffled]
     donors = np.random.default_rng(windows.plan.settings.seed).permutation(rows)
@@ -157,9 +160,12 @@ def _logits(training: Training, predictor: Predictor, probe: Probe) -> Floats:
     def alter(features: Matrix, places: Ints) -> None:
         features[:, lost] = np.nan
         if shuffled:
-            names = [columns[index].name for index in shuffled]
-            features[:, shuffled] = windows.take(donors[places], names)
+            features[:, shuffled] = inputs_of(predictor, windows, donors[places], target)[
+                :, shuffled
+            ]
 
+    evidence = evidence_of(predictor, windows, rows, target, alter)
     # Adapting needs the person's input.
-    adaptive = predictor.adaptive and "history" not in (probe.lost, probe.shuffled)
-    return score_rows(replace(predictor, adaptive=adaptive), windows, rows, alter)
+    if "history" in (probe.lost, probe.shuffled):
+        predictor = replace(predictor, adaptation=None)
+    return scores_of(predictor, windows, rows, target, evidence)

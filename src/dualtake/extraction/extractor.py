@@ -1,72 +1,26 @@
-"""The catalogue, and the one object that computes it for a whole drive or for one more second."""
+"""The one object that computes features, for a whole drive or for one more second."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.control.timeline import REST, Control
-from dualtake.control.windows import SILENCE
+from dualtake.control.states import StateLog
+from dualtake.control.timeline import Control
+from dualtake.control.windows import SILENCE, TOLERANCE
 from dualtake.core.arrays import Flags, Floats, Matrix
-from dualtake.core.drive import Drive
-from dualtake.core.errors import InputError, suggest
-from dualtake.core.settings import Settings
-from dualtake.extraction.custom import Feature
+from dualtake.core.drive import Series
 from dualtake.extraction.grid import Grid
-from dualtake.extraction.group import FeatureColumn, Group, View
-from dualtake.extraction.habits import habit_groups
-from dualtake.extraction.history import SITUATIONS, History
-from dualtake.extraction.paper import paper_groups
+from dualtake.extraction.group import View
+from dualtake.extraction.history import History
+from dualtake.extraction.plan import FeaturePlan
 from dualtake.extraction.profile import Habits, Profile
-from dualtake.extraction.scales import EVENT_SCALES, SCALES, scale_groups
-from dualtake.extraction.series import series_groups
 from dualtake.extraction.statistics import any_valid
-from dualtake.signals.stream import LEVELS, SignalStream
-
-KEY_COLUMNS = ("participant", "mobility", "drive", "time", "label")
-
-
-@dataclass(frozen=True)
-class FeaturePlan:
-    """Which features to compute: those of these sets that these signals allow."""
-
-    settings: Settings
-    feature_sets: frozenset[str]
-    signals: frozenset[str] = frozenset()
-    custom: tuple[Feature, ...] = ()
-
-    def __post_init__(self) -> None:
-        usable = (*LEVELS, *self.settings.extra_channels)
-        for feature in self.custom:
-            if feature.channel not in usable:
-                raise InputError(
-                    f"feature {feature.name!r}",
-                    f"{feature.channel!r} is no numeric channel, nor in extra_channels",
-                    suggest(feature.channel, usable),
-                )
-
-    @classmethod
-    def of_habits(cls, settings: Settings, signals: frozenset[str]) -> "FeaturePlan":
-        """The least that keeps a person's habits."""
-        return cls(settings, frozenset({"extended"}), signals & {"input", "events", "vx"})
-
-    def having(self, signals: frozenset[str]) -> "FeaturePlan":
-        return replace(self, signals=signals)
-
-    def columns(self) -> list[FeatureColumn]:
-        columns = Extractor(self, 0.0).columns
-        names = Counter([*KEY_COLUMNS, *(column.name for column in columns)])
-        name, count = names.most_common(1)[0]
-        if count > 1:
-            raise InputError(f"feature {name!r}", "two columns have this name", "Rename your own.")
-        return columns
+from dualtake.signals.stream import SignalStream
 
 
 class Rows(NamedTuple):
-    """`silent` has a column for each of `Extractor.sensors`. `blind` is where none has data."""
+    """`silent` has a column for each of the layout's sensors. `blind` is where none has data."""
 
     features: Matrix
     silent: Flags
@@ -74,101 +28,62 @@ class Rows(NamedTuple):
 
 
 class Extractor:
-    """Push samples into `stream`, then `advance` through the window ends, in order.
-
-    `sensors` are the signals that can fall silent. The pedals alone are too little to predict
-    from, so a window is blind unless one of `sighted_by` has data in it.
-    """
+    """`push` samples, then `advance` through the window ends, in order."""
 
     def __init__(
         self, plan: FeaturePlan, start: float, mobility: str = "", profile: Profile | None = None
     ) -> None:
-        settings = self._settings = plan.settings
-        levels = [s for s in (*LEVELS, *settings.extra_channels) if s in plan.signals]
-        sampled = [*levels, *({"gaze_object"} & plan.signals)]
-        watched = {"input"} & plan.signals if "events" not in plan.signals else set()
-        self.sensors = [*sampled, *watched]
-        self.stream = SignalStream(
-            settings, plan.signals, Control(settings, start, events="events" in plan.signals)
+        settings, self.layout = plan.settings, plan.layout
+        # A plan without sets is a trained model's, which must make do with what it is given.
+        self.control = Control(
+            settings, start, events="events" in plan.signals, reserve=not plan.feature_sets
         )
-        self.sighted_by = sampled or self.sensors
-        self._history = History()
-        self._gridded = bool(plan.feature_sets & {"extended", "series"})
-        self._grid = Grid(sampled, start, max(*SCALES, settings.window))
-        self._lookback = max(
-            *EVENT_SCALES,
-            settings.window,
-            settings.gaze_window,
-            settings.horizon + REST,
-            *(feature.seconds for feature in plan.custom),
-        )
-        pasts = {"source", "earlier"} if "input" in plan.signals else set()
-        available = plan.signals | pasts
-        self._groups = [
-            group
-            for group in self._catalogue(plan, levels, mobility, profile or Profile())
-            if available.issuperset(group.columns[0].signals)
-        ]
-        self.columns = list(chain.from_iterable(group.columns for group in self._groups))
-        # A failed sensor's extended features go all at once, as when it was never there.
-        self._dependants = np.concatenate(
-            [np.zeros((len(self.sensors), 0), dtype=bool)]
-            + [self._depends_on_sensors(group) for group in self._groups],
-            axis=1,
-        )
+        switches = (plan.states | plan.pulses) & plan.signals
+        logs = {name: StateLog(pulses=name in plan.pulses) for name in switches}
+        sampled = {name for feature in plan.custom for name in feature.channels}
+        self._stream = SignalStream(settings, plan.signals, self.control, logs, sampled)
+        own = settings.extra_channels
+        self._grid = Grid(self.layout.grid_rows, start, self.layout.grid_lookback, own)
+        self._history = History(counts_start=plan.counts_start)
+        past = profile or Profile()
+        self._past = past.model_copy(update={"norms": past.rests.get(mobility, past.norms)})
+        self._mobility = mobility
+        self._memory: dict[str, Any] = {}
         self._previous_end = -np.inf
 
+    def push(self, channels: Mapping[str, Series]) -> None:
+        for channel, series in channels.items():
+            self._stream.push(channel, series)
+
     def advance(self, ends: Floats) -> Rows:
-        self.stream.forget_before(self._previous_end - self._lookback - 1)
+        stream, layout = self._stream, self.layout
+        stream.forget_before(self._previous_end - layout.raw_lookback - SILENCE)
         self._previous_end = ends[-1]
-        self.stream.advance(ends[-1])
-        if self._gridded:
-            self._grid.advance(self.stream, ends)
-        view = View(ends, self.stream, self._grid)
-        parts = [np.empty((len(ends), 0)), *(group.compute(view) for group in self._groups)]
-        features = np.concatenate(parts, axis=1, dtype=np.float32)
-        silent = ~self._heard(self.sensors, ends, SILENCE)
+        stream.advance(ends[-1])
+        self._grid.advance(stream, ends)
+        self._history.advance(stream, self._grid)
+        view = View(
+            ends, stream, self._grid, self._history, self._past, self._mobility, self._memory
+        )
+        parts = [np.empty((len(ends), 0)), *(group.compute(view) for group in layout.groups)]
+        features = np.concatenate(parts, axis=1, dtype=np.float32).take(layout.picked, axis=1)
+        silent = np.empty((len(ends), len(layout.sensors)), dtype=bool)
+        for index, signal in enumerate(layout.sensors):
+            silent[:, index] = self._silent(signal, ends)
         blind: Flags = np.zeros(len(ends), dtype=bool)
         if silent.any():
-            features[silent @ self._dependants] = np.nan
-            blind = self._heard(self.sighted_by, ends, self._settings.window).sum(axis=1) == 0
+            features[silent @ layout.dependants] = np.nan
+            blind = np.logical_and.reduce(silent[:, : len(layout.sighted_by)], axis=1)
         return Rows(features, silent, blind)
 
-    def push_drive(self, drive: Drive) -> None:
-        for channel, series in drive.channels.items():
-            self.stream.push(channel, series)
-
     def habits(self) -> Habits:
-        """The person's totals so far in this drive. Only the extended set keeps them."""
-        return self._history.habits()
+        """The person's totals so far in this drive."""
+        return self._history.habits(self._stream)
 
-    def _heard(self, signals: list[str], ends: Floats, length: float) -> Flags:
-        heard = np.empty((len(ends), len(signals)), dtype=bool)
-        for index, signal in enumerate(signals):
-            if signal == "input":
-                heard[:, index] = self.stream.control.known(ends)
-                continue
-            recent = self.stream.recent[signal]
-            heard[:, index] = any_valid(recent.time, recent.values, ends, length)
-        return heard
-
-    def _depends_on_sensors(self, group: Group) -> Flags:
-        first = group.columns[0]
-        needs = [first.feature_set == "extended" and s in first.signals for s in self.sensors]
-        return np.array(needs, dtype=bool)[:, None].repeat(len(group.columns), axis=1)
-
-    def _catalogue(
-        self, plan: FeaturePlan, levels: list[str], mobility: str, profile: Profile
-    ) -> Iterator[Group]:
-        if "paper" in plan.feature_sets:
-            yield from paper_groups(plan.settings, profile.norms)
-        if "extended" in plan.feature_sets:
-            continuous = [name for name in self._grid.row if name != "gaze_object"]
-            yield from scale_groups(plan.settings, continuous)
-            yield self._history.timing()
-            yield from map(self._history.situation, SITUATIONS)
-            yield self._history.similar_speeds()
-            yield from habit_groups(profile, mobility)
-            yield from (feature.group() for feature in plan.custom)
-        if "series" in plan.feature_sets:
-            yield from series_groups(plan.settings, levels, profile.norms)
+    def _silent(self, signal: str, ends: Floats) -> Flags:
+        if signal == "input":
+            return ~self.control.known(ends)
+        if log := self._stream.switches.get(signal):
+            return log.lost(ends, SILENCE) | (ends < log.first - TOLERANCE)
+        recent = self._stream.recent[signal]
+        return ~any_valid(recent.time, recent.values, ends, SILENCE)

@@ -7,38 +7,39 @@ import numpy as np
 from dualtake.core.arrays import Floats
 from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.history import takeovers_at_speed
-from dualtake.extraction.profile import Habits, Profile
+from dualtake.extraction.profile import Habits
 
 _NO_NEW_TICKS = np.empty(0, dtype=np.int64)
 
 
-def habit_groups(profile: Profile, mobility: str) -> Iterator[Group]:
-    others = [habits for name, habits in sorted(profile.habits.items()) if name != mobility]
-    here = profile.habits.get(mobility, Habits())
-    yield _rate("source", sum(others[1:], others[0]) if others else Habits())
-    yield _rate("earlier", here)
-    yield _rate_at_speed(here)
+def habit_groups() -> Iterator[Group]:
+    yield _rate("source")
+    yield _rate("earlier")
+    column = FeatureColumn("earlier_takeover_rate_at_speed", "default", ("earlier", "vx"))
+    yield Group([column], _rate_at_speed, ["vx"])
 
 
-def _rate(past: str, habits: Habits) -> Group:
-    rate = 60 * habits.takeovers / habits.seconds if habits.seconds else np.nan
-
+def _rate(past: str) -> Group:
     def compute(view: View) -> Floats:
+        here = past == "earlier"
+        chosen = [
+            h for name, h in sorted(view.past.habits.items()) if (name == view.mobility) == here
+        ]
+        seconds = sum(habits.seconds for habits in chosen)
+        rate = 60 * sum(habits.takeovers for habits in chosen) / seconds if seconds else np.nan
         return np.full((len(view.ends), 1), rate)
 
-    return Group([FeatureColumn(f"{past}_takeover_rate", "extended", (past,))], compute)
+    return Group([FeatureColumn(f"{past}_takeover_rate", "default", (past,))], compute)
 
 
-def _rate_at_speed(habits: Habits) -> Group:
-    totals = np.array([habits.seconds_by_speed, habits.takeovers_by_speed], dtype=np.float64)
+def _rate_at_speed(view: View) -> Floats:
+    habits, grid = view.past.habits.get(view.mobility, _NONE), view.grid
+    if not habits.seconds:
+        return np.full((len(view.ends), 1), np.nan)
+    if "by speed" not in view.memory:
+        view.memory["by speed"] = np.array([habits.seconds_by_speed, habits.takeovers_by_speed])
+    totals = view.memory["by speed"]
+    return takeovers_at_speed(grid["vx"], grid.kept, _NO_NEW_TICKS, grid.at, totals)[:, 1:]
 
-    def compute(view: View) -> Floats:
-        if not habits.seconds:
-            return np.full((len(view.ends), 1), np.nan)
-        grid = view.grid
-        speed = grid.values[grid.row["vx"]]
-        return takeovers_at_speed(speed, grid.kept, _NO_NEW_TICKS, grid.at, totals)[:, 1:]
 
-    return Group(
-        [FeatureColumn("earlier_takeover_rate_at_speed", "extended", ("earlier", "vx"))], compute
-    )
+_NONE = Habits()

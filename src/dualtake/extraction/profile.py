@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dualtake.core.arrays import Floats
 from dualtake.core.errors import InputError
@@ -13,9 +13,12 @@ from dualtake.support.outputs import write_bytes
 
 SPEED_BIN = 0.5  # m/s
 SPEED_BINS = 120
+SPELL_GROWTH = 1.3  # each bin of spells is so much longer than the one before, from 1 s
+SPELL_BINS = 24
 
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 BySpeed = Annotated[tuple[Amount, ...], Field(min_length=SPEED_BINS, max_length=SPEED_BINS)]
+ByLength = Annotated[tuple[Amount, ...], Field(min_length=SPELL_BINS, max_length=SPELL_BINS)]
 
 
 class _Stored(BaseModel):
@@ -30,37 +33,84 @@ class Norm(_Stored):
 
 
 class Habits(_Stored):
-    """Totals over a person's drives on one mobility. `seconds` counts time without input."""
+    """Totals over a person's drives on one mobility. `seconds` counts time without input.
+
+    `spells` counts, by their length, the stretches without input that a takeover ended.
+    """
 
     seconds: Amount = 0
     takeovers: Amount = 0
     seconds_by_speed: BySpeed = (0.0,) * SPEED_BINS
     takeovers_by_speed: BySpeed = (0.0,) * SPEED_BINS
+    spells: ByLength = (0.0,) * SPELL_BINS
 
     def to_array(self) -> Floats:
-        totals = (self.seconds, self.takeovers, *self.seconds_by_speed, *self.takeovers_by_speed)
-        return np.array(totals, dtype=np.float64)
+        return np.hstack([getattr(self, name) for name in Habits.model_fields], dtype=np.float64)
 
     @classmethod
     def from_array(cls, totals: Floats) -> Self:
-        seconds, takeovers, *by_speed = totals.tolist()
-        return cls(
+        seconds, takeovers, *counts = totals.tolist()
+        return cls.model_construct(
             seconds=seconds,
             takeovers=takeovers,
-            seconds_by_speed=by_speed[:SPEED_BINS],
-            takeovers_by_speed=by_speed[SPEED_BINS:],
+            seconds_by_speed=tuple(counts[:SPEED_BINS]),
+            takeovers_by_speed=tuple(counts[SPEED_BINS : 2 * SPEED_BINS]),
+            spells=tuple(counts[2 * SPEED_BINS :]),
         )
 
     def __add__(self, other: Self) -> Self:
         return self.from_array(self.to_array() + other.to_array())
 
 
-class Profile(_Stored):
-    """A person's resting norms by signal, and their habits by mobility."""
+class Belief(_Stored):
+    """What one model has learnt of a person on one mobility, as its adaptation keeps it."""
 
-    format: Literal[1] = 1
+    mean: tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...]
+    covariance: tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...]
+    information: Amount
+    false_alarms: tuple[Amount, ...]
+    hours: Amount
+
+
+class Profile(_Stored):
+    """What is known about a person before a ride. Make one with `dualtake.profile`.
+
+    Attributes
+    ----------
+    norms, rests
+        The resting level of each physiological signal: over all rests, and by the mobility of
+        the rest. A ride uses those of its own mobility where there are some.
+    habits
+        How often, and at which speeds, the person took over, by mobility.
+    beliefs
+        How the person differs from what a model expects, by the model's digest and the mobility.
+
+    `load` raises `InputError` for a file that is no profile.
+
+    >>> Profile().save("rider.json")
+    >>> Profile.load("rider.json").habits
+    {}
+    """
+
+    format: Annotated[Literal[2], BeforeValidator(lambda given: 2 if given == 1 else given)] = 2
     norms: dict[str, Norm] = {}
     habits: dict[str, Habits] = {}
+    rests: dict[str, dict[str, Norm]] = {}
+    beliefs: dict[str, dict[str, Belief]] = {}
+
+    def on(self, mobility: str) -> Self:
+        """For a ride on this mobility, however the profile spells its name."""
+
+        def spelled(name: str) -> str:
+            return mobility if name.casefold() == mobility.casefold() else name
+
+        if not self.rests and all(spelled(name) == name for name in self.habits):
+            return self
+        rests = {spelled(name): norms for name, norms in self.rests.items()}
+        beliefs = {m: {spelled(n): b for n, b in by.items()} for m, by in self.beliefs.items()}
+        update = {"habits": {}, "rests": rests, "beliefs": beliefs}
+        respelled = self.model_copy(update=update)
+        return respelled.after((spelled(name), habits) for name, habits in self.habits.items())
 
     def after(self, drives: Iterable[tuple[str, Habits]]) -> Self:
         """This profile with more drives added, each as its mobility and its habits."""
@@ -68,6 +118,10 @@ class Profile(_Stored):
         for mobility, more in drives:
             habits[mobility] = habits[mobility] + more if mobility in habits else more
         return self.model_copy(update={"habits": habits})
+
+    def believing(self, model: str, mobility: str, belief: Belief) -> Self:
+        theirs = self.beliefs.get(model, {}) | {mobility: belief}
+        return self.model_copy(update={"beliefs": self.beliefs | {model: theirs}})
 
     def save(self, path: str | Path) -> None:
         write_bytes(Path(path), self.model_dump_json().encode())

@@ -1,14 +1,15 @@
 """Each signal at several time scales, with its trend and in units of its own past."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from dualtake.core.arrays import Floats, Ints
+from dualtake.core.channels import CONDITIONS, LEAD, POSITION
 from dualtake.core.settings import Settings
 from dualtake.extraction import paper
-from dualtake.extraction.grid import DERIVED, RATE
+from dualtake.extraction.grid import RATE
 from dualtake.extraction.group import FeatureColumn, Group, View
 from dualtake.extraction.statistics import running_norms
 from dualtake.support.kernels import kernel
@@ -20,42 +21,78 @@ _SPANS = np.array(SCALES) * RATE
 # the standard deviation over that of the drive so far. Neither depends on the vehicle's scale.
 _MEASURES = ("mean", "std", "min", "max", "change", "position", "relative_std")
 _WIDTH = len(_MEASURES)
+# The default model's choice among them. More add time, and no accuracy.
+_SIGNED = ("steering", "yaw_rate", "vy", "lane_offset")  # their magnitude says more
+_OF_SIGNED = {"last", "change_1s", "std_1s", "mean_3s", "std_3s", "mean_10s", "std_10s"}
+_OF_MOST = _OF_SIGNED | {"change_3s", "position_3s", "min_10s", "max_10s", "position_10s"}
+_OF_MOST |= {"mean_30s", "std_30s"}
+_OF_SPEED = _OF_MOST | {"change_10s", "change_30s", "position_30s"}
+_OF_SPEED |= {"mean_90s", "max_90s", "position_90s"}
 _NO_SPREAD = 1e-6
 # How this person rides. Signed turning is left out: its running mean is a heading on the route.
 STYLE = ("vx", "acceleration", "abs_steering", "abs_yaw_rate")
 
 
-def scale_groups(settings: Settings, rows: Sequence[str]) -> Iterator[Group]:
-    """`rows` are the grid's signals with continuous values."""
-    for name in rows:
-        yield _multiscale(name)
+def scale_groups(settings: Settings, rows: Mapping[str, tuple[str, ...]]) -> Iterator[Group]:
+    """`rows` are the grid's rows with continuous values, each with the signals behind it."""
+    for name, signals in rows.items():
+        yield _multiscale(name, signals, settings)
+    for name in paper.PHYSIOLOGY:
+        yield _against_recent_past(name)
     for length in EVENT_SCALES:
         suffix = f"_{length}s"
-        if length > 1 and length != settings.window:
-            yield paper.response_count(length, "extended", suffix)
-        if length > 3 and length != settings.window:
-            yield paper.variability(length, "extended", suffix)
-        if length < 30 and length != settings.gaze_window:
-            yield paper.region_entropy(length, "extended", suffix)
-            yield paper.gaze_shares(settings.gaze_classes, length, "extended", suffix)
+        if length > 1:
+            yield paper.response_count(length, "default", suffix)
+        if length > 3:
+            yield paper.variability(length, "default", suffix)
+        if length < 30:
+            yield paper.region_entropy(length, "default", suffix)
+            yield paper.gaze_shares(settings.gaze_classes, length, "default", suffix)
+    for name in CONDITIONS:
+        yield paper.condition(name, "default", "_last")
 
 
-def _multiscale(name: str) -> Group:
-    moments = np.zeros(3)
+def _multiscale(name: str, signals: tuple[str, ...], settings: Settings) -> Group:
     # A person's own level of physiology says who they are, not what they will do.
     normalise = name in paper.PHYSIOLOGY
 
     def compute(view: View) -> Floats:
         grid = view.grid
-        values = grid.values[grid.row[name]]
+        values, moments = grid[name], paper.carried(view, f"{name} scales")
         norms = running_norms(values[grid.kept :], grid.at + (1 - grid.kept), moments)
         measures = _measures(values, grid.at, norms, _SPANS, normalise)
         return np.concatenate((measures, norms), axis=1) if name in STYLE else measures
 
-    names = ["last", "z", *(f"{measure}_{scale}s" for scale in SCALES for measure in _MEASURES)]
-    names += ["mean_so_far", "std_so_far"] if name in STYLE else []
-    signals = (DERIVED.get(name, name),)
-    return Group([FeatureColumn(f"{name}_{end}", "extended", signals) for end in names], compute)
+    ends = {"last": 0, "z": 0} | {f"{m}_{scale}s": scale for scale in SCALES for m in _MEASURES}
+    ends |= {"mean_so_far": 0, "std_so_far": 0} if name in STYLE else {}
+    # A raw position would tell the place in a script, and the lead vehicle has rows of its own.
+    chosen = _OF_SPEED if name == "vx" else _OF_SIGNED if name in _SIGNED else _OF_MOST
+    chosen = set() if normalise or name in (*LEAD, *POSITION, "request") else chosen
+    columns = [
+        FeatureColumn(f"{name}_{end}", "default" if end in chosen else "extended", signals, seconds)
+        for end, seconds in ends.items()
+    ]
+    return Group(columns, compute, [name])
+
+
+def _against_recent_past(name: str) -> Group:
+    """Physiology in standard deviations of its last 90 s, and of the person's rest."""
+    wanted = [(m, s) for m in ("mean", "std", "change") for s in EVENT_SCALES[1:]]
+    places = [2 + _WIDTH * SCALES.index(s) + _MEASURES.index(m) for m, s in wanted]
+    longest = 2 + _WIDTH * (len(SCALES) - 1)
+    is_level = np.array([True, *(measure == "mean" for measure, _ in wanted)])
+
+    def compute(view: View) -> Floats:
+        grid, resting = view.grid, view.past.norms.get(name)
+        measures = _measures(grid[name], grid.at, np.zeros((len(grid.at), 2)), _SPANS, False)
+        mean, std = measures[:, longest, None], measures[:, longest + 1, None]
+        relative = (measures[:, [0, *places]] - is_level * mean) / (std + _NO_SPREAD)
+        over_rest = (mean - resting.mean) / (resting.std + _NO_SPREAD) if resting else mean * np.nan
+        return np.concatenate((relative, over_rest), axis=1)
+
+    ends = ["recent_last", *(f"recent_{m}_{s}s" for m, s in wanted), "over_rest"]
+    columns = [FeatureColumn(f"{name}_{end}", "default", (name,), SCALES[-1]) for end in ends]
+    return Group(columns, compute, [name])
 
 
 @kernel

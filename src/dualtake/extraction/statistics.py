@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dualtake.control.windows import TOLERANCE
-from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.arrays import Array, Flags, Floats, Ints
 from dualtake.signals.buffer import BLOCK
 from dualtake.support.kernels import kernel
 
@@ -15,6 +15,7 @@ _RUN = 8  # blocks
 
 # Count, first value, sum and sum of squares of the differences from that, minimum and maximum.
 Summary = tuple[float, float, float, float, float, float]
+Moments = Array
 _NOTHING = (0.0, 0.0, 0.0, 0.0, np.inf, -np.inf)
 
 
@@ -189,14 +190,19 @@ def rmssd(time: Floats, changes: Floats, ends: Floats, length: float) -> Floats:
     return result
 
 
+def no_moments() -> Moments:
+    return np.zeros(1, [("count", "f8"), ("mean", "f8"), ("spread", "f8")])
+
+
 @kernel
-def running_norms(values: Floats, stops: Ints, moments: Floats) -> Floats:
+def running_norms(values: Floats, stops: Ints, moments: Moments) -> Floats:
     """Mean and standard deviation of all samples up to each stop.
 
     `moments` carries the count, mean and sum of squared deviations between calls.
     """
     result = np.full((len(stops), 2), np.nan)
-    count, mean, spread = moments[0], moments[1], moments[2]
+    kept = moments[0]
+    count, mean, spread = kept["count"], kept["mean"], kept["spread"]
     done = 0
     for row in range(len(stops)):
         for i in range(done, stops[row]):
@@ -208,5 +214,5 @@ def running_norms(values: Floats, stops: Ints, moments: Floats) -> Floats:
         done = stops[row]
         if count > 0:
             result[row, 0], result[row, 1] = mean, math.sqrt(spread / count)
-    moments[0], moments[1], moments[2] = count, mean, spread
+    kept["count"], kept["mean"], kept["spread"] = count, mean, spread
     return result

@@ -1,100 +1,189 @@
-"""Adapting to the person during the ride, from the windows whose outcome is known by now.
+"""Adapting to the person as they ride, from the windows whose outcome is known by now.
 
-A Gaussian belief over corrections to the model's logit, one overall and one for each band of
-speed, is updated by each outcome (an extended Kalman filter). It fades back to the prior, so it
-never stops adapting.
+A Gaussian belief over corrections to the model's log-odds is updated by each outcome (an extended
+Kalman filter). It fades back to the prior, so it never stops adapting.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dualtake.control.windows import TOLERANCE
-from dualtake.core.arrays import Floats
+from dualtake.core.arrays import Array, Flags, Floats
 from dualtake.support.kernels import kernel
 
 SPEEDS = np.arange(0.0, 42.0, 2.0)  # m/s, centres of the bands
 BAND = 1.5  # m/s
-PRIOR = np.append(0.3, np.full(len(SPEEDS), 0.4))  # variances, in logits
-MEMORY = 1800.0  # s
+STATE_FADE = 4.0  # s, time constant with which the start of a state loses its effect
+GUESS = 0.25  # variance of the level, above which it is still a guess
+_PERSON, _DRIVE, _SLOPE, _BANDS = range(4)
+_STATES = _BANDS + len(SPEEDS)
+_PIVOT = -2.5  # log-odds about which a change of slope turns
+_TOTALS = np.dtype([("updated", "f8"), ("information", "f8")])
+
+
+class Adaptation(NamedTuple):
+    """Prior variances, in log-odds, of each correction. `memory` is in seconds.
+
+    The corrections are to the person's level, to that of one drive, to the slope, for each band
+    of speed, and for each of the `states` being on and having just begun. With `carries`, a ride
+    starts from the belief that the last one left.
+    """
+
+    person: float = 0.2
+    drive: float = 0.1
+    slope: float = 0.03
+    speed: float = 0.3
+    state: float = 0.3
+    memory: float = 7200.0
+    carries: bool = True
+    before_calibration: bool = False
+    states: tuple[str, ...] = ()
+
+    def scaled(self, factor: float) -> "Adaptation":
+        names = ("person", "drive", "slope", "speed", "state")
+        return self._replace(**{name: getattr(self, name) * factor for name in names})
+
+    def prior(self, doubt: float) -> Floats:
+        """`doubt` is the variance of the mobility's level. It widens the other priors too."""
+        wider = min(doubt, 2.0)
+        level = (self.person + doubt, self.drive, self.slope + 0.04 * wider)
+        bands = np.full(len(SPEEDS), self.speed + 0.3 * wider)
+        return np.concatenate(
+            (level, bands, np.full(2 * len(self.states), self.state + 0.1 * wider))
+        )
 
 
 class Adapter:
-    """One drive's belief. It must see each window once with `first_new`, and then until learnt."""
+    """One person's belief on one mobility. It sees each window once as new, and then until learnt.
 
-    def __init__(self, horizon: float, stride: float) -> None:
-        self._horizon = horizon
+    A window's `context` is its speed, and then for each state whether it is on and the seconds
+    since it began.
+    """
+
+    def __init__(self, adaptation: Adaptation, doubt: float, horizon: float, stride: float) -> None:
+        self._prior, self._doubt = adaptation.prior(doubt), doubt
         # One takeover makes several windows positive, but is one piece of evidence.
-        self._evidence = min(stride / horizon, 1.0)
-        self._belief = (np.zeros(len(PRIOR)), np.diag(PRIOR), np.array([np.nan]))
+        self._constants = (horizon, min(stride / horizon, 1.0), adaptation.memory)
+        self.forget()
+
+    def forget(self) -> None:
+        self.mean, self.covariance = np.zeros(len(self._prior)), np.diag(self._prior)
+        self._totals = np.array([(np.nan, 0.0)], _TOTALS)
+
+    @property
+    def information(self) -> float:
+        """The precision that the outcomes so far give to the level."""
+        return float(self._totals["information"][0])
+
+    def resume(self, mean: Floats, covariance: Floats, information: float) -> None:
+        """Begin a new drive from the belief that the last one left."""
+        self.mean, self.covariance = mean.copy(), covariance.copy()
+        self.mean[_DRIVE] = self.covariance[_DRIVE] = self.covariance[:, _DRIVE] = 0
+        self.covariance[_DRIVE, _DRIVE] = self._prior[_DRIVE]
+        self._totals[0] = np.nan, information
 
     def adjust(
-        self, time: Floats, logits: Floats, speed: Floats, label: Floats, first_new: int = 0
-    ) -> tuple[Floats, int]:
-        """The corrected logits from `first_new` on, and how many windows are done with.
+        self,
+        time: Floats,
+        logits: Floats,
+        context: Floats,
+        label: Floats,
+        first_new: int,
+        until: float,
+    ) -> tuple[Floats, Flags]:
+        """The corrected log-odds from `first_new` on, and where their level is still a guess.
 
-        A label is read only once its horizon has passed.
+        A label is read only once its horizon has passed, and all have been read up to `until`.
         """
-        return _adjust(
-            time, logits, speed, label, first_new, self._horizon, self._evidence, *self._belief
-        )
+        belief: tuple[Array, ...] = (self.mean, self.covariance, self._prior, self._totals)
+        windows = (time, logits, context, label)
+        return _adjust(*windows, first_new, until, self._doubt, *self._constants, *belief)
 
 
 @kernel
 def _adjust(
     time: Floats,
     logits: Floats,
-    speed: Floats,
+    context: Floats,
     label: Floats,
     first_new: int,
+    until: float,
+    doubt: float,
     horizon: float,
     evidence: float,
+    memory: float,
     mean: Floats,
     covariance: Floats,
-    updated: Floats,
-) -> tuple[Floats, int]:
-    adjusted = logits[first_new:].copy()
-    done = 0
-    for now in range(first_new, len(time)):
-        while done < now and time[done] + horizon <= time[now] + TOLERANCE:
+    prior: Floats,
+    totals: Array,
+) -> tuple[Floats, Flags]:
+    adjusted, guess = logits[first_new:].copy(), np.zeros(len(time) - first_new, np.bool_)
+    basis, direction = np.zeros(len(prior)), np.zeros(len(prior))
+    kept, done = totals[0], 0
+    for now in range(first_new, len(time) + 1):
+        moment = time[now] if now < len(time) else until
+        while done < now and time[done] + horizon <= moment + TOLERANCE:
             if not np.isnan(label[done] + logits[done]):
-                if time[done] > updated[0]:
-                    _fade(mean, covariance, math.exp((updated[0] - time[done]) / MEMORY))
-                updated[0] = time[done]
-                _learn(mean, covariance, _basis(speed[done]), logits[done], label[done], evidence)
+                if time[done] > kept["updated"]:
+                    _fade(
+                        mean, covariance, prior, math.exp((kept["updated"] - time[done]) / memory)
+                    )
+                kept["updated"] = time[done]
+                expected = _corrected(logits[done], context[done], mean, basis)
+                step = (expected, label[done], evidence)
+                kept["information"] += _learn(mean, covariance, basis, direction, *step)
             done += 1
-        adjusted[now - first_new] += (_basis(speed[now]) * mean).sum()
-    return adjusted, done
+        if now < len(time):
+            adjusted[now - first_new] = _corrected(logits[now], context[now], mean, basis)
+            guess[now - first_new] = doubt > GUESS * (1 + doubt * kept["information"])
+    return adjusted, guess
 
 
 @kernel
-def _basis(speed: float) -> Floats:
-    basis = np.zeros(len(PRIOR))
-    basis[0] = 1
+def _corrected(logit: float, context: Floats, mean: Floats, basis: Floats) -> float:
+    """It also leaves the weight of each correction in `basis`."""
+    basis[_PERSON], basis[_DRIVE], basis[_SLOPE] = 1, 1, min(max(logit - _PIVOT, -4.0), 4.0)
     for k in range(len(SPEEDS)):
-        if abs(speed - SPEEDS[k]) < 4 * BAND:
-            basis[k + 1] = math.exp(-0.5 * ((speed - SPEEDS[k]) / BAND) ** 2)
-    return basis
+        distance = (context[0] - SPEEDS[k]) / BAND
+        basis[_BANDS + k] = math.exp(-0.5 * distance**2) if abs(distance) < 4 else 0.0
+    for k in range(1, len(context)):
+        weight = context[k] if k % 2 else math.exp(-context[k] / STATE_FADE)
+        basis[_STATES + k - 1] = weight if weight > 1e-3 else 0.0
+    for k in range(len(mean)):
+        logit += basis[k] * mean[k]
+    return logit
 
 
 @kernel
-def _fade(mean: Floats, covariance: Floats, kept: float) -> None:
+def _fade(mean: Floats, covariance: Floats, prior: Floats, kept: float) -> None:
     for i in range(len(mean)):
         mean[i] *= kept
         for j in range(len(mean)):
             covariance[i, j] *= kept * kept
-        covariance[i, i] += (1 - kept * kept) * PRIOR[i]
+        covariance[i, i] += (1 - kept * kept) * prior[i]
 
 
 @kernel
 def _learn(
-    mean: Floats, covariance: Floats, basis: Floats, logit: float, label: float, evidence: float
-) -> None:
-    direction = np.zeros(len(mean))
+    mean: Floats,
+    covariance: Floats,
+    basis: Floats,
+    direction: Floats,
+    expected: float,
+    label: float,
+    evidence: float,
+) -> float:
+    direction[:] = 0
+    variance = 0.0
     for i in range(len(mean)):
-        for j in range(len(mean)):
-            direction[j] += basis[i] * covariance[i, j]
-    variance, expected = (basis * direction).sum(), logit + (basis * mean).sum()
+        if basis[i]:
+            for j in range(len(mean)):
+                direction[j] += basis[i] * covariance[i, j]
+    for i in range(len(mean)):
+        variance += basis[i] * direction[i]
+    variance = max(variance, 0.0)
     step = curvature = 0.0
     for _ in range(5):  # Newton's method, for the posterior's mode
         probability = 1 / (1 + math.exp(-expected - variance * step))
@@ -105,3 +194,4 @@ def _learn(
         mean[i] += direction[i] * step
         for j in range(len(mean)):
             covariance[i, j] -= direction[i] * direction[j] * shrink
+    return curvature

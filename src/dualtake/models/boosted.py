@@ -1,11 +1,13 @@
 """Gradient-boosted trees over several mobilities."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import lightgbm
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from dualtake.core.arrays import Array, Floats, Ints, Matrix
 from dualtake.models.binary import (
@@ -18,15 +20,40 @@ from dualtake.models.binary import (
 from dualtake.models.scorers import NODE, Trees, join_trees
 
 ROWS_AT_ONCE = 4096  # copied at a time, so that the table is never held twice
+PATIENCE = 4.0  # trees without a gain, times the learning rate
+
+
+class Validation(NamedTuple):
+    rows: Matrix
+    labels: Floats
+    domains: Ints
 
 
 class BoostedTreesClassifier(BinaryClassifier):
-    """LightGBM on all rows, with a flag for each source mobility.
+    """LightGBM on all rows, with a flag for each source mobility. It accepts missing values.
 
-    Beside target rows, a source row weighs `source_weight`.
-    `random_splits` draws thresholds at random, which smooths the model. `sensor_groups` lists,
-    for each sensor, the columns that fail with it: copies of `failure_share` of the rows are
-    added with those missing, so that the trees learn to do without.
+    Args:
+        n_estimators: The number of trees.
+        learning_rate: The share of its step that each tree takes.
+        random_splits: Whether to draw thresholds at random, which smooths the model.
+        source_weight: What a source row weighs beside a target row.
+        sensor_groups: For each sensor, the columns that fail with it. Copies of some rows are
+            added with those missing, so that the trees learn to do without.
+        failure_share: The share of the rows that is copied for each sensor.
+        random_state: The seed.
+        leaves: The most leaves that a tree has.
+        feature_share: The share of the features that each tree may use.
+
+    Attributes:
+        n_iter_: The number of trees that were kept.
+
+    Raises:
+        ValueError: From `fit`, unless there are two classes.
+
+    Example:
+        >>> X, y = [[0.0], [1.0], [2.0], [3.0]] * 10, [0, 0, 1, 1] * 10
+        >>> BoostedTreesClassifier(20).fit(X, y).predict([[0.5], [2.5]])
+        array([0, 1])
     """
 
     def __init__(
@@ -38,6 +65,8 @@ class BoostedTreesClassifier(BinaryClassifier):
         sensor_groups: Sequence[Sequence[int]] = (),
         failure_share: float = 0.05,
         random_state: int | None = 0,
+        leaves: int = 31,
+        feature_share: float = 0.2,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -46,6 +75,8 @@ class BoostedTreesClassifier(BinaryClassifier):
         self.sensor_groups = sensor_groups
         self.failure_share = failure_share
         self.random_state = random_state
+        self.leaves = leaves
+        self.feature_share = feature_share
 
     def fit(
         self,
@@ -53,7 +84,11 @@ class BoostedTreesClassifier(BinaryClassifier):
         y: ArrayLike,
         sample_domain: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        *,
+        offset: Floats | None = None,
+        validation: Validation | None = None,
     ) -> Self:
+        """The trees add to the log-odds in `offset`, and stop when `validation` gains no more."""
         rows, labels = self._training_rows(X, y)
         domains, weights = row_domains(sample_domain, rows), row_weights(sample_weight, rows)
         if (domains < 0).any():
@@ -63,9 +98,24 @@ class BoostedTreesClassifier(BinaryClassifier):
         flags = int(domains.max()) + 1 if len(np.unique(domains)) > 1 else 0
         picked, table = self._with_failures(rows, kept, domains, flags, random)
         parameters = self._parameters(len(kept), int(random.integers(2**30)))
-        data = lightgbm.Dataset(table, labels[picked], weight=weights[picked])
-        booster = lightgbm.train(parameters, data, self.n_estimators)
-        trees = [_nodes(text) for text in booster.model_to_string().split("\nTree=")[1:]]
+        level = 0.0 if offset is None else _level(offset[kept], labels, weights)
+        start = None if offset is None else offset[kept][picked] + level
+        data = lightgbm.Dataset(table, labels[picked], weight=weights[picked], init_score=start)
+        watched = []
+        if validation:
+            flagged = validation.domains[:, None] == np.arange(flags)
+            held = np.column_stack((validation.rows, flagged))
+            watched = [lightgbm.Dataset(held, validation.labels, reference=data)]
+            parameters |= {
+                "metric": "auc",
+                "early_stopping_round": round(PATIENCE / self.learning_rate),
+            }
+        booster = lightgbm.train(
+            parameters, data, self.n_estimators, watched, keep_training_booster=True
+        )
+        trees = [_nodes(text) for text in booster.model_to_string(-1).split("\nTree=")[1:]]
+        trees[0]["number"][trees[0]["feature"] < 0] += level
+        self.n_iter_ = len(trees)
         self.scorer_ = Trees(*join_trees(trees), width=rows.shape[1], flags=flags, logistic=True)
         return self
 
@@ -81,9 +131,9 @@ class BoostedTreesClassifier(BinaryClassifier):
         return {
             "objective": "binary",
             "learning_rate": self.learning_rate,
-            "num_leaves": 31,
+            "num_leaves": self.leaves,
             "min_data_in_leaf": min(40, max(rows // 20, 1)),
-            "feature_fraction": 0.2,
+            "feature_fraction": self.feature_share,
             "lambda_l2": min(20, rows / 100),
             "extra_trees": self.random_splits,
             "max_bin": 63,
@@ -113,6 +163,11 @@ class BoostedTreesClassifier(BinaryClassifier):
             table[len(kept) + index * count :][:count, list(columns)] = np.nan
         table[:, width:] = domains[picked, None] == np.arange(flags)
         return picked, table
+
+
+def _level(offset: Floats, labels: Ints, weights: Floats) -> float:
+    """The constant that gives the offsets the labels' prevalence."""
+    return float(brentq(lambda level: weights @ (expit(offset + level) - labels), -40, 40))
 
 
 def _nodes(text: str) -> Array:

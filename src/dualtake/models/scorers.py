@@ -7,6 +7,7 @@ import numpy as np
 
 from dualtake.core.arrays import Array, Floats, Ints, Matrix
 from dualtake.models.architectures import ARCHITECTURES, NUMPY, sigmoid
+from dualtake.models.calibration import logit
 from dualtake.support.kernels import kernel
 
 TARGET = -1  # the domain of target rows, as in skada; sources count from 0
@@ -136,6 +137,34 @@ class Vote:
     def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
         votes = zip(self.shares, self.members, strict=True)
         return sum((s * m.probability(rows, domain) for s, m in votes), np.zeros(len(rows)))
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A model with more trees, whose log-odds add to its own on one mobility.
+
+    `domain` is the place that this mobility has, or will get, among the sources. If it was the
+    target, the trees `pass_on` to every later target. The base takes the first of the features.
+    """
+
+    base: "Trees | Network | Vote | Carried"
+    added: Trees
+    domain: int
+    pass_on: bool
+
+    def __post_init__(self) -> None:
+        require(self.base.width <= self.added.width and self.added.logistic)
+
+    @property
+    def width(self) -> int:
+        return self.added.width
+
+    def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
+        before = self.base.probability(rows[:, : self.base.width], domain)
+        if domain != self.domain and not (self.pass_on and not 0 <= domain < self.domain):
+            return before
+        probability: Floats = sigmoid(logit(before) + logit(self.added.probability(rows)))
+        return probability
 
 
 def require(condition: object) -> None:

@@ -1,11 +1,10 @@
-"""From probabilities to alarms, and the threshold that a false-alarm budget allows."""
+"""From probabilities to alarms, at a fixed threshold. `thresholds` has the one that moves."""
 
 import numpy as np
 
 from dualtake.control.labels import LabelledWindows
 from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Flags, Floats, Ints
-from dualtake.core.settings import Settings
 from dualtake.support.kernels import kernel
 
 CANDIDATES = 400
@@ -43,15 +42,3 @@ def candidate_thresholds(probability: Floats, count: int = CANDIDATES) -> Floats
     """Falling from the highest probability, and densest there."""
     passing = np.append(0, np.geomspace(1 / len(probability), 1, count))
     return np.unique(np.quantile(probability, 1 - passing, method="lower"))[::-1]
-
-
-def budget_threshold(timeline: LabelledWindows, probability: Floats, settings: Settings) -> float:
-    """The lowest threshold that keeps the budget, as do all above it."""
-    best = 1.0
-    for threshold in candidate_thresholds(probability).tolist():
-        alarms = alarms_at(timeline, probability, threshold, settings.horizon)
-        rate = false_alarms_per_hour(alarms, timeline.label, settings.stride)
-        if rate > settings.false_alarms_per_hour:
-            break
-        best = threshold
-    return best

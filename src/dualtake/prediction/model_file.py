@@ -1,9 +1,9 @@
 """The model file: a JSON header and raw arrays in a zip. Nothing in it is ever run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,14 +12,24 @@ from dualtake.core.arrays import Array
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
-from dualtake.extraction.extractor import FeaturePlan
+from dualtake.extraction.plan import FeaturePlan
+from dualtake.models.adaptation import Adaptation
 from dualtake.models.architectures import ARCHITECTURES
 from dualtake.models.calibration import Calibration
-from dualtake.models.scorers import NODE, Network, Scorer, Trees, Vote, require
-from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles
+from dualtake.models.place_map import PlaceMap
+from dualtake.models.scorers import NODE, Carried, Network, Trees, Vote, require
+from dualtake.prediction.limits import Limits
+from dualtake.prediction.migration import from_format_1
+from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles, Variant
+from dualtake.prediction.thresholds import Following
 from dualtake.support.archive import Format
+from dualtake.support.output_kinds import MODEL, check_output
 
-FORMAT = Format("model", 1, 512 * 2**20, "Copy it again, or make one with `dualtake train`.")
+FORMAT = Format("model", 2, 512 * 2**20, "Copy it again, or make one with `dualtake train`.")
+MOST_CARRIES = 100
+
+Variance = Annotated[float, Field(ge=0, le=100)]
+Positive = Annotated[float, Field(ge=1e-3, le=1e9)]
 
 
 class _Entry(BaseModel):
@@ -38,88 +48,155 @@ class _Network(_Entry):
     steps: int = Field(gt=0)
 
 
-class _Tuning(_Entry):
+class _Added(_Entry):
+    """Trees that were added when the model was carried, over the first `width` features."""
+
+    width: int = Field(gt=0)
+    domain: int
+    pass_on: bool
+
+
+class _Point(_Entry):
     slope: float = Field(gt=0, lt=1e6)
-    intercept: float
+    intercept: float = Field(gt=-1e6, lt=1e6)
     threshold: float = Field(ge=0, le=1)
+    doubt: Variance
+
+
+class _Variant(_Entry):
+    """The `members` vote on the first `width` features."""
+
+    members: list[Annotated[_Trees | _Network, Field(discriminator="kind")]] = Field(min_length=1)
+    shares: list[float]
+    width: int = Field(gt=0)
+    added: list[_Added] = Field(max_length=MOST_CARRIES)
+    points: dict[str, _Point]
+    otherwise: _Point
+
+
+class _Adaptation(_Entry):
+    person: Variance
+    drive: Variance
+    slope: Variance
+    speed: Variance
+    state: Variance
+    memory: Positive
+    carries: bool
+    before_calibration: bool
+    states: tuple[str, ...] = Field(max_length=100)
 
 
 class _Header(_Entry):
     name: str
     settings: Settings
-    feature_sets: list[Literal["paper", "extended", "series"]]
     signals: list[str]
-    custom_features: list[tuple[str, str, float]]
+    states: list[str]
+    pulses: list[str]
+    counts_start: bool
+    custom_features: list[tuple[str, str | tuple[str, ...], float]]
     features: list[str] = Field(min_length=1)
+    consulted: list[str]
     sources: list[str]
     target: str | None
-    adaptive: bool
-    tunings: dict[str, _Tuning]
-    default_tuning: _Tuning
-    members: list[Annotated[_Trees | _Network, Field(discriminator="kind")]] = Field(min_length=1)
-    shares: list[float]
-    stand_ins: dict[str, _Trees]
+    adaptation: _Adaptation | None
+    following: tuple[Positive, Annotated[float, Field(gt=0, le=10)], Positive]
+    main: _Variant
+    fallback_models: dict[str, _Variant]
+    unrecorded: dict[str, tuple[str, ...]]
+    map_cells: dict[str, float]
+    limits: dict[str, dict[str, tuple[float, float, float]]]
 
 
 def save_model(predictor: Predictor, path: str | Path) -> None:
-    scorer, plan = predictor.scorer, predictor.plan
-    members = scorer.members if isinstance(scorer, Vote) else (scorer,)
-    described = [_describe(member) for member in (*members, *predictor.fallback_models.values())]
-    entries = [entry for entry, _ in described]
+    """Write a model as one file, which holds numbers and no code.
+
+    Args:
+        predictor: A model from `train` or `load_model`.
+        path: The file to write. It may replace only another model.
+
+    Raises:
+        InputError: The file cannot be written, or the model is an estimator of your own.
+
+    Example:
+        >>> save_model(load_model("scooter.model"), "copy.model")  # doctest: +SKIP
+    """
+    check_output(Path(path), MODEL)
+    plan, arrays = predictor.plan, _Arrays()
+    main, *fallbacks = (_describe(variant, arrays, path) for variant in predictor.variants)
+    for place_map in predictor.maps.values():
+        arrays.add({"keys": place_map.keys.astype("<i8"), "totals": place_map.totals.astype("<f8")})
     header = _Header.model_validate(
         {
             "name": predictor.name,
             "settings": plan.settings,
-            "feature_sets": sorted(plan.feature_sets),
-            "signals": sorted(plan.signals),
+            **{name: sorted(getattr(plan, name)) for name in ("signals", "states", "pulses")},
+            "counts_start": plan.counts_start,
             "custom_features": [(f.name, f.channel, f.seconds) for f in plan.custom],
             "features": predictor.features,
+            "consulted": sorted(plan.names - {*predictor.features}),
             **predictor.roles._asdict(),
-            "adaptive": predictor.adaptive,
-            "tunings": {name: _stored(tuning) for name, tuning in predictor.tunings.items()},
-            "default_tuning": _stored(predictor.default_tuning),
-            "members": entries[: len(members)],
-            "stand_ins": dict(zip(predictor.fallback_models, entries[len(members) :], strict=True)),
-            "shares": scorer.shares.tolist() if isinstance(scorer, Vote) else [1.0],
+            "adaptation": predictor.adaptation and predictor.adaptation._asdict(),
+            "following": predictor.following,
+            "main": main,
+            "fallback_models": dict(zip(predictor.fallback_models, fallbacks, strict=True)),
+            "map_cells": {name: place_map.cell for name, place_map in predictor.maps.items()},
+            "limits": predictor.limits,
+            "unrecorded": predictor.unrecorded,
         }
     )
-    arrays = {
-        f"{index}/{name}": array.tobytes()
-        for index, (_, named) in enumerate(described)
-        for name, array in named.items()
-    }
-    FORMAT.write(Path(path), header.model_dump(mode="json"), arrays)
+    FORMAT.write(Path(path), header.model_dump(mode="json"), arrays.members)
 
 
 def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
-    """Open a model file. One trained with features of your own needs them again as `custom`."""
-    with FORMAT.read(Path(path)) as (content, arrays):
-        header = _Header.model_validate(content)
+    """Open a model file of this release or an earlier one. Nothing in it is run.
+
+    Args:
+        path: A file from `train` or `save_model`.
+        custom: The features of your own that the model was trained with.
+
+    Returns:
+        The model.
+
+    Raises:
+        InputError: The file is missing, damaged or from a newer release, or it needs a feature
+            that `custom` lacks.
+
+    Example:
+        >>> print(load_model("scooter.model"))  # doctest: +SKIP
+    """
+    with FORMAT.read(Path(path)) as (content, members):
+        header = _Header.model_validate(from_format_1(content) if "tunings" in content else content)
         plan = FeaturePlan(
             header.settings,
-            frozenset(header.feature_sets),
+            frozenset(),
             frozenset(header.signals),
             _matching_features(path, header, custom),
+            frozenset((*header.features, *header.consulted)),
+            frozenset(header.states),
+            frozenset(header.pulses),
+            counts_start=header.counts_start,
         )
-        scorers = tuple(
-            _rebuild(entry, f"{index}/", arrays, len(header.features))
-            for index, entry in enumerate((*header.members, *header.stand_ins.values()))
-        )
-        members = scorers[: len(header.members)]
-        vote = Vote(members, np.array(header.shares))
+        arrays = _Arrays(members)
         predictor = Predictor(
             header.name,
             plan,
             Roles(tuple(header.sources), header.target),
             tuple(header.features),
-            vote if len(members) > 1 else members[0],
-            header.adaptive,
-            {name: _tuning(stored) for name, stored in header.tunings.items()},
-            _tuning(header.default_tuning),
-            dict(zip(header.stand_ins, scorers[len(members) :], strict=True)),
+            _rebuild(header.main, arrays, len(header.features)),
+            Adaptation(**header.adaptation.model_dump()) if header.adaptation else None,
+            {
+                n: _rebuild(v, arrays, len(header.features))
+                for n, v in header.fallback_models.items()
+            },
+            {name: _place_map(cell, arrays) for name, cell in header.map_cells.items()},
+            {m: {n: Limits(*each) for n, each in by.items()} for m, by in header.limits.items()},
+            header.unrecorded,
+            Following(*header.following),
         )
-        require(len(predictor.positions) == vote.width and predictor.roles.mobilities)
-        require(predictor.fallback_models.keys() <= predictor.failures.keys())
+        require(predictor.roles.mobilities)
+        nothing = np.full((1, len(plan.columns())), np.nan, dtype=np.float32)
+        for mobility in {*predictor.roles.mobilities, *predictor.maps, *predictor.limits}:
+            predictor.inputs(nothing, mobility)  # fails on a name that the catalogue lacks
         return predictor
 
 
@@ -142,36 +219,98 @@ def _matching_features(
     return tuple(offered[key] for key in header.custom_features)
 
 
-def _stored(tuning: OperatingPoint) -> _Tuning:
-    return _Tuning(**tuning.calibration._asdict(), threshold=tuning.threshold)
+class _Arrays:
+    """The arrays of each scorer and map, numbered in the order in which the header names them."""
+
+    def __init__(self, members: dict[str, bytes] | None = None) -> None:
+        self.members, self._count = members or {}, 0
+
+    def add(self, named: dict[str, Array]) -> None:
+        self.members |= {f"{self._count}/{name}": array.tobytes() for name, array in named.items()}
+        self._count += 1
+
+    def next(self) -> Callable[[str, Any], Array]:
+        prefix, self._count = f"{self._count}/", self._count + 1
+        return lambda name, dtype: np.frombuffer(self.members[prefix + name], dtype).copy()
 
 
-def _tuning(stored: _Tuning) -> OperatingPoint:
-    return OperatingPoint(Calibration(stored.slope, stored.intercept), stored.threshold)
+def _describe(variant: Variant, arrays: _Arrays, path: str | Path) -> dict[str, Any]:
+    scorer = variant.scorer
+    carries: list[Carried] = []
+    while isinstance(scorer, Carried):
+        carries.insert(0, scorer)
+        scorer = scorer.base
+    if not isinstance(scorer, Trees | Network | Vote):
+        raise unsaveable(path)
+    vote = scorer if isinstance(scorer, Vote) else Vote((scorer,), np.ones(1))
+    members = [_describe_member(member, arrays) for member in vote.members]
+    for carry in carries:
+        _describe_member(carry.added, arrays)
+    return {
+        "members": members,
+        "shares": vote.shares.tolist(),
+        "width": vote.width,
+        "added": [
+            {"width": carry.width, "domain": carry.domain, "pass_on": carry.pass_on}
+            for carry in carries
+        ],
+        "points": {name: _stored(point) for name, point in variant.points.items()},
+        "otherwise": _stored(variant.otherwise),
+    }
 
 
-def _describe(scorer: Scorer) -> tuple[_Trees | _Network, dict[str, Array]]:
+def unsaveable(path: object) -> InputError:
+    cause = "cannot hold an estimator of your own, since a model file holds no code"
+    return InputError(path, cause, "Use the model in this process, with `predict` or `Monitor`.")
+
+
+def _stored(point: OperatingPoint) -> _Point:
+    return _Point(**point.calibration._asdict(), threshold=point.threshold, doubt=point.doubt)
+
+
+def _describe_member(scorer: Trees | Network, arrays: _Arrays) -> _Trees | _Network:
     if isinstance(scorer, Trees):
-        arrays = {"nodes": scorer.nodes, "roots": scorer.roots.astype("<i8")}
-        return _Trees(flags=scorer.flags, logistic=scorer.logistic), arrays
-    if isinstance(scorer, Network):
-        arrays = {"centre": scorer.centre.astype("<f8"), "scale": scorer.scale.astype("<f8")}
-        arrays |= {name: array.astype("<f4") for name, array in scorer.weights.items()}
-        return _Network(architecture=scorer.architecture, steps=scorer.steps), arrays
-    raise TypeError(f"{type(scorer).__name__} has no form as plain numbers")
+        arrays.add({"nodes": scorer.nodes, "roots": scorer.roots.astype("<i8")})
+        return _Trees(flags=scorer.flags, logistic=scorer.logistic)
+    scaler = {"centre": scorer.centre.astype("<f8"), "scale": scorer.scale.astype("<f8")}
+    arrays.add(scaler | {name: array.astype("<f4") for name, array in scorer.weights.items()})
+    return _Network(architecture=scorer.architecture, steps=scorer.steps)
 
 
-def _rebuild(
-    entry: _Trees | _Network, prefix: str, arrays: dict[str, bytes], width: int
-) -> Trees | Network:
-    def array(name: str, dtype: str | np.dtype[np.void]) -> Array:
-        return np.frombuffer(arrays[prefix + name], dtype).copy()
-
-    if isinstance(entry, _Trees):
-        return Trees(
-            array("nodes", NODE), array("roots", "<i8"), width, entry.flags, entry.logistic
+def _rebuild(entry: _Variant, arrays: _Arrays, width: int) -> Variant:
+    members = tuple(_rebuild_member(member, arrays, entry.width) for member in entry.members)
+    vote = Vote(members, np.array(entry.shares))
+    scorer: Trees | Network | Vote | Carried = vote if len(members) > 1 else members[0]
+    for added in entry.added:
+        scorer = Carried(
+            scorer,
+            _trees(_Trees(flags=0, logistic=True), arrays, added.width),
+            added.domain,
+            added.pass_on,
         )
-    shapes = ARCHITECTURES[entry.architecture].shapes(width, entry.steps)
+    require(scorer.width == width)
+
+    def point(stored: _Point) -> OperatingPoint:
+        calibration = Calibration(stored.slope, stored.intercept)
+        return OperatingPoint(calibration, stored.threshold, stored.doubt)
+
+    return Variant(scorer, {n: point(p) for n, p in entry.points.items()}, point(entry.otherwise))
+
+
+def _rebuild_member(entry: _Trees | _Network, arrays: _Arrays, width: int) -> Trees | Network:
+    if isinstance(entry, _Trees):
+        return _trees(entry, arrays, width)
+    array, shapes = arrays.next(), ARCHITECTURES[entry.architecture].shapes(width, entry.steps)
     weights = {name: array(name, "<f4").reshape(shape) for name, shape in shapes.items()}
     centre, scale = array("centre", "<f8"), array("scale", "<f8")
     return Network(entry.architecture, entry.steps, centre, scale, weights)
+
+
+def _trees(entry: _Trees, arrays: _Arrays, width: int) -> Trees:
+    array = arrays.next()
+    return Trees(array("nodes", NODE), array("roots", "<i8"), width, entry.flags, entry.logistic)
+
+
+def _place_map(cell: float, arrays: _Arrays) -> PlaceMap:
+    array = arrays.next()
+    return PlaceMap(cell, array("keys", "<i8"), array("totals", "<f8").reshape(-1, 3))

@@ -1,13 +1,14 @@
 """Raw channels in, clean signals out, up to a moment that only moves forward."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from dualtake.control.timeline import Control, is_intervening
+from dualtake.control.states import StateLog
+from dualtake.control.timeline import Control, above
 from dualtake.control.windows import TOLERANCE
-from dualtake.core.channels import CONDITIONS
+from dualtake.core.channels import CONDITIONS, LEAD, PEDALS, POSITION
 from dualtake.core.drive import Series
 from dualtake.core.settings import Settings
 from dualtake.signals.buffer import EMPTY, Buffer
@@ -17,49 +18,69 @@ from dualtake.signals.heart import BEAT_SOURCES, RATE_SOURCES, Heart
 from dualtake.signals.skin import ResponseDetector
 
 LEVELS = ("eda", "hr", "gaze_x", "gaze_y", "steering", "vx", "vy", "yaw_rate")
+# The channels behind each signal that is not a channel itself.
+_MADE_FROM = {
+    "hr": RATE_SOURCES,
+    "beat_change": BEAT_SOURCES,
+    "lead": LEAD,
+    "position": POSITION,
+}
+
+
+def level_names(settings: Settings) -> list[str]:
+    """Every channel that may be read as a quantity."""
+    return list(dict.fromkeys((*LEVELS, *settings.extra_channels, "lane_offset", *PEDALS)))
 
 
 def signals_from(channels: Iterable[str], settings: Settings) -> frozenset[str]:
-    """The signals that these channels give. `input` and `events` stand for the person's input.
+    """The signals that these channels give. `input` stands for the person's input.
 
     >>> sorted(signals_from(["ppg", "brake"], Settings()))
     ['beat_change', 'hr', 'input']
     """
     given = set(channels)
-    direct = {*LEVELS, "gaze_object", *CONDITIONS, *settings.extra_channels}
-    sources = {
-        "hr": RATE_SOURCES,
-        "beat_change": BEAT_SOURCES,
-        "input": settings.inputs,
-        "events": {"takeover"}.intersection(settings.inputs),
-    }
-    return frozenset(given & direct | {s for s, raw in sources.items() if given.intersection(raw)})
+    direct = {*level_names(settings), "gaze_object", "request", *CONDITIONS} - {*settings.inputs}
+    made_from = _MADE_FROM | {"input": settings.inputs}
+    made = {name for name, raw in made_from.items() if given.intersection(raw)}
+    if not (given >= {"x", "y"} or given >= {"latitude", "longitude"}):
+        made.discard("position")
+    return frozenset(given & direct | made)
+
+
+def signals_of_channel(channel: str) -> set[str]:
+    return {channel, *(signal for signal, raw in _MADE_FROM.items() if channel in raw)}
 
 
 class SignalStream:
     """Queue samples with `push`, then `advance` to a moment.
 
     After that, `fresh` has what each signal gained, and `recent` has its recent past. Beside the
-    signals above there are `scr`, `gaze_region` and `pressed`.
+    signals above there are `scr`, `gaze_region` and `pressed`. On/off channels are read into
+    `switches`, and kept as samples too only if they are among `sampled`.
     """
 
-    def __init__(self, settings: Settings, signals: frozenset[str], control: Control) -> None:
-        self.control = control
+    def __init__(
+        self,
+        settings: Settings,
+        signals: frozenset[str],
+        control: Control,
+        switches: Mapping[str, StateLog] | None = None,
+        sampled: Collection[str] = (),
+    ) -> None:
+        self.control, self.switches = control, switches or {}
         self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
         self.fresh: dict[str, Series] = {}
         self.unseen_classes: list[int] = []
-        self._settings, self._signals = settings, signals
+        self._settings = settings
         self._queued: dict[str, Series] = {}
-        held = (*LEVELS, "gaze_object", *settings.extra_channels)
-        self._holders = {name: GapHolder(name, settings.max_gap) for name in held}
+        raw = (name for signal in signals for name in _MADE_FROM.get(signal, ()))
+        self._wanted = {"request", "takeover", *settings.inputs, *signals, *raw}
+        held = {*level_names(settings), "gaze_object", *LEAD, *POSITION}
+        held -= {*settings.inputs} - signals
+        held -= self.switches.keys() - {*sampled}
+        self._holders = {name: GapHolder(name, settings.max_gap) for name in held & self._wanted}
         self._responses = ResponseDetector(settings.scr_threshold)
-        self._heart = Heart()
-        self._wanted = {
-            "request",
-            *settings.inputs,
-            *signals,
-            *(RATE_SOURCES if "hr" in signals else ()),
-        }
+        self._heart = Heart() if "hr" in signals else None
 
     def push(self, channel: str, series: Series) -> None:
         """Samples of a channel come in the order of their times."""
@@ -82,6 +103,9 @@ class SignalStream:
                 raw[name] = Series(raw[name].time, holder.push(raw[name].time, raw[name].values))
                 if name != "hr":
                     self._add(name, raw[name])
+        for name, log in self.switches.items():
+            if name in raw:
+                log.push(raw[name].time, above(raw[name].values, 0.5, 0.0, 1.0))
         for name in CONDITIONS:
             if name in raw:
                 known = np.abs(raw[name].values - 0.5) <= 0.5
@@ -93,7 +117,7 @@ class SignalStream:
             buffer.forget_before(moment)
 
     def _derive(self, raw: dict[str, Series]) -> None:
-        for name, series in self._heart.push(raw).items():
+        for name, series in self._heart.push(raw).items() if self._heart else ():
             self._add(name, series)
         if "eda" in raw:
             responses = self._responses.push(raw["eda"].time, raw["eda"].values)
@@ -103,10 +127,7 @@ class SignalStream:
             regions = region_indices(x.time, x.values, y.time, y.values)
             self._add("gaze_region", Series(x.time, regions))
         self.control.push(raw)
-        inputs = [(raw[n], n) for n in self._settings.inputs if n in raw]
-        times = [s.time[is_intervening(n, s.values, self._settings) == 1] for s, n in inputs]
-        pressed = np.sort(np.concatenate([EMPTY.time, *times]))
-        self._add("pressed", Series(pressed, pressed))
+        self._add("pressed", Series(self.control.pressed, self.control.pressed))
 
     def _add(self, name: str, series: Series) -> None:
         self.fresh[name] = series

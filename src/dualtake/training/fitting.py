@@ -1,181 +1,195 @@
-"""Fitting one recipe on some rows, then tuning it on participants that a fit did not see."""
+"""Fitting one recipe on some rows. `predictors` turns such fits into a finished predictor."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.core.arrays import Flags, Floats, Ints, Matrix
 from dualtake.core.errors import InputError
 from dualtake.dataset.table import Windows
 from dualtake.extraction.group import FeatureColumn
-from dualtake.models.calibration import fit_calibration
-from dualtake.prediction.alarms import budget_threshold
-from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles
-from dualtake.support.workers import Workers
-from dualtake.training.folds import assign_folds, has_both_classes
+from dualtake.extraction.support import MAP_FEATURES, POSE
+from dualtake.models.adaptation import Adaptation
+from dualtake.models.calibration import logit
+from dualtake.models.place_map import PlaceMap, count_places
+from dualtake.models.scorers import Carried, Scorer, Trees
+from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles, Variant
+from dualtake.training.folds import has_both_classes
 from dualtake.training.recipes import Recipe, Sample
-from dualtake.training.scoring import score_rows
 
-INNER_FOLDS = 2  # further fits, whose held-out predictions set the calibration and threshold
-FEWEST_POSITIVES = 10  # held-out windows, below which a mobility shares the others' tuning
+MOST_STATES = 20  # that the adaptation follows, since its cost grows with their square
+VALIDATION_ROWS = 6000
+
+
+class Fitted(NamedTuple):
+    """A predictor that is not yet tuned, and the estimator behind it."""
+
+    predictor: Predictor
+    estimator: Any
 
 
 @dataclass(frozen=True)
 class Training:
-    """`without` names modalities to leave out."""
+    """`without` names modalities to leave out. A `base` is a model to carry on."""
 
     windows: Windows
     recipe: Recipe
     roles: Roles
     without: frozenset[str] = frozenset()
+    base: Predictor | None = None
 
-    @property
+    @cached_property
     def columns(self) -> list[FeatureColumn]:
         columns = self.recipe.columns(self.windows.columns)
-        return [column for column in columns if self.without.isdisjoint(column.modalities)]
+        chosen = [column for column in columns if self.without.isdisjoint(column.modalities)]
+        return list(dict.fromkeys([*(self.base.columns if self.base else ()), *chosen]))
 
-    def fit(self, rows: Ints, blank: Flags | None = None) -> tuple[Predictor, Any]:
-        """A predictor that is not yet tuned, and the estimator behind it.
+    @cached_property
+    def mobilities(self) -> list[str]:
+        """Those with a role that the study has. A carried model's earlier ones are not there."""
+        return [name for name in self.roles.mobilities if name in self.windows.mobility]
 
-        It takes all inputs, but never sees those that are `blank`.
-        """
-        sample = self._sample(rows)
-        if blank is not None:
-            sample.rows[:, blank] = np.nan
-        estimator = self.recipe.fit(sample)
-        plan = self.windows.plan
-        custom = plan.custom if "extended" in self.recipe.feature_sets else ()
+    def fittable(self, rows: Ints) -> bool:
+        labels = self.windows.timeline.label
+        return any(has_both_classes(labels[self.own(rows, name)]) for name in self.mobilities)
+
+    def own(self, rows: Ints, mobility: str) -> Ints:
+        return rows[self.windows.mobility[mobility][rows]]
+
+    def fit(
+        self, rows: Ints, failure: str = "", validation: Ints | None = None, trees: int = 0
+    ) -> Fitted:
+        """The model takes all inputs, but never sees those that go with the `failure`."""
+        self._require_material(rows)
+        predictor = self.untrained(rows)
+        blank = predictor.failures[failure] if failure else np.zeros(len(self.columns), bool)
+        sample = self._sample(predictor, rows, blank)._replace(trees=trees)
+        if validation is not None and has_both_classes(self.windows.timeline.label[validation]):
+            sample = sample._replace(validation=self._validation(predictor, validation, blank))
+        scorer: Scorer
+        if self.base is None:
+            scorer = (estimator := self.recipe.fit(sample)).scorer_
+        else:
+            scorer, estimator = self._carry(self.base, sample, failure)
+        chosen = self.windows.plan.modalities or {"history"}
+        adaptive = self.recipe.adaptive and "history" in chosen - self.without
+        adaptation = Adaptation(states=self._followed_states(scorer)) if adaptive else None
+        main = Variant(scorer, {}, OperatingPoint())
+        return Fitted(replace(predictor, main=main, adaptation=adaptation), estimator)
+
+    def untrained(self, rows: Ints) -> Predictor:
         used = {signal for column in self.columns for signal in column.signals}
-        signals = plan.signals & {*used, "input", "events"}
-        predictor = Predictor(
-            self.recipe.name,
-            replace(plan, feature_sets=self.recipe.feature_sets, signals=signals, custom=custom),
-            self.roles,
-            tuple(column.name for column in self.columns),
-            estimator.scorer_,
-            self.recipe.adaptive and "history" not in self.without,
-            {},
-            OperatingPoint(),
+        consulted = [
+            c.name
+            for c in self.windows.columns
+            if c.feature_set == "support" and c.signals[0] in used
+        ]
+        features = tuple(column.name for column in self.columns)
+        plan = replace(
+            self.windows.plan,
+            feature_sets=frozenset(),
+            names=frozenset((*features, *consulted)),
+            modalities=frozenset(),
+            custom=tuple(f for f in self.windows.plan.custom if f.name in features),
         )
-        return predictor, estimator
+        maps = dict(self.base.maps) if self.base else {}
+        for mobility in self.mobilities if MAP_FEATURES[0] in features else ():
+            own = self.own(rows, mobility)
+            # One person's map would be their track, and could not be left out for themselves.
+            if len(np.unique(self.windows.person[own])) > 1 and (found := self._map(own)):
+                maps[mobility] = found
+        nothing: Any = None
+        return Predictor(self.recipe.name, plan, self.roles, features, nothing, maps=maps)
 
-    def fit_and_tune(
-        self, rows: Ints, workers: Workers, tune_for: tuple[str, ...] = ()
-    ) -> tuple[Predictor, Any]:
-        """Tune for the mobilities in `tune_for`, or by default for all that have a role."""
-        windows = self.windows
-        mobilities = tune_for or self.roles.mobilities
-        wanted = windows.of(*mobilities)
-        splits = [(kept, held[wanted[held]]) for kept, held in self._inner_splits(rows)]
-        title = f"Fitting {self.recipe.name}"
-        fitted, *inner = workers.map(title, self._fit_or_score, [(rows, None), *splits])
-        logits = np.full(len(wanted), np.nan)
-        for (_, held), scores in zip(splits, inner, strict=True):
-            logits[held] = scores
-        scored = ~np.isnan(logits)
-        if not has_both_classes(windows.timeline.label[scored]):
-            raise InputError(
-                windows.place,
-                f"too few training participants take over on {' or '.join(mobilities)} "
-                "to calibrate on some while fitting on others",
-                "Add participants, or use more folds: in training, two of them need takeovers.",
+    def _map(self, rows: Ints, cell: float | None = None) -> PlaceMap | None:
+        return count_places(self._pose(rows), self.windows.timeline.label[rows], cell)
+
+    def _pose(self, rows: Ints) -> Floats:
+        return self.windows.take(rows, POSE).astype(np.float64)
+
+    def _sample(self, predictor: Predictor, rows: Ints, blank: Flags) -> Sample:
+        windows, seed = self.windows, self.windows.plan.settings.seed
+        labels, random = windows.timeline.label, np.random.default_rng([seed, 2])
+        has_target = self.roles.target is not None and windows.of(self.roles.target)[rows].any()
+        picked, weights = {}, []
+        for mobility in self.mobilities:
+            own, beside = self.own(rows, mobility), has_target and mobility != self.roles.target
+            kept, weight = self.recipe.sampler(labels[own], bool(beside), random)
+            picked[mobility] = own[kept]
+            weights.append(weight)
+        chosen = np.concatenate(list(picked.values()))
+        features, first = windows.take(chosen, predictor.features), 0
+        for mobility, own in picked.items():
+            self._fill_from_map(predictor, mobility, features[first : first + len(own)], own, rows)
+            first += len(own)
+        features[:, blank] = np.nan
+        domains = np.repeat([*map(self.roles.domain, picked)], [*map(len, picked.values())])
+        people = windows.person[chosen]
+        return Sample(
+            features, self.columns, labels[chosen], np.concatenate(weights), domains, people, seed
+        )
+
+    def _validation(self, predictor: Predictor, rows: Ints, blank: Flags) -> Sample:
+        mobility = self.mobilities[-1]
+        rows = rows[:: len(rows) // VALIDATION_ROWS + 1]
+        features = self.windows.take(rows, predictor.features)
+        self._fill_from_map(predictor, mobility, features, rows, rows[:0])
+        features[:, blank] = np.nan
+        labels, domains = (
+            self.windows.timeline.label[rows],
+            np.full(len(rows), self.roles.domain(mobility)),
+        )
+        return Sample(features, self.columns, labels, np.ones(len(rows)), domains, rows, 0)
+
+    def _fill_from_map(
+        self, predictor: Predictor, mobility: str, features: Matrix, rows: Ints, mapped: Ints
+    ) -> None:
+        """Each person gets the map without what their own `mapped` rows gave it."""
+        if (whole := predictor.maps.get(mobility)) is None:
+            return
+        person, mapped = self.windows.person, self.own(mapped, mobility)
+        is_new = self.base is None or whole is not self.base.maps.get(mobility)
+        for each in np.unique(person[rows]).tolist():
+            places = np.flatnonzero(person[rows] == each)
+            own = self._map(mapped[person[mapped] == each], whole.cell) if is_new else None
+            features[np.ix_(places, predictor.map_positions)] = whole.features(
+                self._pose(rows[places]), own
             )
-        tunings = {
-            mobility: self._tuning(np.flatnonzero(own), logits)
-            for mobility in mobilities
-            if windows.timeline.label[own := scored & windows.of(mobility)].sum()
-            >= FEWEST_POSITIVES
-        }
-        default = tunings.get(self.roles.target or "") or self._tuning(
-            np.flatnonzero(scored), logits
+
+    def _carry(self, base: Predictor, sample: Sample, failure: str) -> tuple[Carried, Any]:
+        mobility, sources = self.mobilities[-1], self.roles.sources
+        scorer: Any = base.fallback_models.get(failure, base.main).scorer
+        before = scorer.probability(
+            sample.rows[:, : len(base.features)], self.roles.domain(mobility)
         )
-        predictor, estimator = fitted
-        return replace(predictor, tunings=tunings, default_tuning=default), estimator
+        estimator = self.recipe.fit(sample._replace(offset=logit(before)))
+        domain = (*sources, mobility).index(mobility)
+        return Carried(scorer, estimator.scorer_, domain, mobility not in sources), estimator
 
-    def _fit_or_score(self, task: tuple[Ints, Ints | None]) -> Any:
-        rows, held = task
-        fitted = self.fit(rows)
-        return fitted if held is None else score_rows(fitted[0], self.windows, held)
+    def _followed_states(self, scorer: Scorer) -> tuple[str, ...]:
+        """The on/off channels that the trees use most."""
+        trees = scorer.added if isinstance(scorer, Carried) else scorer
+        uses = dict.fromkeys(self.windows.plan.states | self.windows.plan.pulses, 0)
+        if isinstance(trees, Trees):
+            splits = np.bincount(trees.nodes["feature"] + 1, minlength=len(self.columns) + 1)[1:]
+            for column, count in zip(self.columns, splits.tolist(), strict=False):
+                if column.signals[0] in uses:
+                    uses[column.signals[0]] += count
+        ranked = sorted((name for name in uses if uses[name]), key=lambda name: (-uses[name], name))
+        return tuple(ranked[:MOST_STATES])
 
-    def _inner_splits(self, rows: Ints) -> list[tuple[Ints, Ints]]:
-        windows = self.windows
-        labels = windows.timeline.label
-        target = windows.of(self.roles.mobilities[-1])[rows]
-        random = np.random.default_rng([windows.plan.settings.seed, 1])
-        fold = assign_folds(windows.person[rows], target, labels[rows], INNER_FOLDS, random)
-        splits = [(rows[fold != index], rows[fold == index]) for index in range(INNER_FOLDS)]
-        return [(kept, held) for kept, held in splits if len(held) and self._fittable(kept)]
-
-    def _fittable(self, rows: Ints) -> bool:
-        windows = self.windows
-        own = (rows[windows.of(mobility)[rows]] for mobility in self.roles.mobilities)
-        return any(has_both_classes(windows.timeline.label[part]) for part in own)
-
-    def _tuning(self, rows: Ints, logits: Floats) -> OperatingPoint:
-        timeline = self.windows.timeline.take(rows)
-        calibration = fit_calibration(logits[rows], timeline.label)
-        probability = calibration(logits[rows])
-        return OperatingPoint(
-            calibration, budget_threshold(timeline, probability, self.windows.plan.settings)
-        )
-
-    def _sample(self, rows: Ints) -> Sample:
-        windows, columns = self.windows, self.columns
-        seed = windows.plan.settings.seed
-        if not columns:
+    def _require_material(self, rows: Ints) -> None:
+        if not self.columns:
             raise InputError(
-                windows.place,
+                self.windows.place,
                 f"has none of the channels that the model {self.recipe.name!r} uses",
                 "See what is read with `dualtake check`, or choose another model.",
             )
-        if not self._fittable(rows):
+        if not self.fittable(rows):
             raise InputError(
-                windows.place,
+                self.windows.place,
                 "the training windows have only one class",
                 "Add participants with takeovers, or use fewer folds.",
             )
-        random = np.random.default_rng([seed, 2])
-        labels = windows.timeline.label
-        picked, weights, domains = [], [], []
-        for mobility in self.roles.mobilities:
-            own = rows[windows.of(mobility)[rows]]
-            kept, weight = self.recipe.sampler(labels[own], random)
-            picked.append(own[kept])
-            weights.append(weight)
-            domains.append(np.full(len(kept), self.roles.domain(mobility)))
-        chosen = np.concatenate(picked)
-        return Sample(
-            windows.take(chosen, [column.name for column in columns]),
-            columns,
-            labels[chosen],
-            np.concatenate(weights),
-            np.concatenate(domains),
-            windows.person[chosen],
-            seed,
-        )
-
-
-def require_takeovers(windows: Windows, mobilities: tuple[str, ...]) -> None:
-    """Refuse early, and name the likely cause, where a mobility has nothing to learn from."""
-    settings = windows.plan.settings
-    for mobility in mobilities:
-        labels = windows.timeline.label[windows.of(mobility)]
-        if "input" not in windows.plan.signals:
-            cause = f"no drive has any of {', '.join(settings.inputs)}, so there are no labels"
-            fix = "Add such a column, or name a file of takeover times in study.toml."
-        elif not len(labels):
-            cause = f"no {mobility} window is eligible and labelled"
-            fix = (
-                f"Drives must last over {settings.window + settings.horizon:g} s and have time "
-                "without input. `dualtake check` says why windows are dropped."
-            )
-        elif not labels.any():
-            cause = f"there are no takeovers to train on in the {mobility} drives"
-            fix = "Check `inputs` and the pedal thresholds in study.toml with `dualtake check`."
-        elif labels.all():
-            cause = f"every {mobility} window is followed by a takeover, so there is one class"
-            fix = "Shorten `horizon` in study.toml, or check the pedal thresholds."
-        else:
-            continue
-        raise InputError(windows.place, cause, fix)

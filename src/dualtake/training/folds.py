@@ -37,5 +37,25 @@ def assign_folds(
     return min(deals, key=lambda fold: float(np.square(np.bincount(fold, surplus)).sum()))[person]
 
 
+def split_units(person: Ints, drive: Ints, on_target: Flags, labels: Floats) -> Ints:
+    """What may be held out: people, or where only one takes over on the target, their drives.
+
+    A single drive is cut into stretches, which share a few windows' samples at their seams.
+    """
+    positive = on_target & (labels == 1)
+    for unit in (person, drive):
+        if len(np.unique(unit[positive])) > 1:
+            break
+    else:
+        rows = np.flatnonzero(positive)
+        onsets = rows[np.diff(rows, prepend=-2) > 1]
+        unit = (
+            ((onsets[1:] + onsets[:-1]) // 2).searchsorted(np.arange(len(person)))
+            * 4
+            // max(len(onsets), 4)
+        )
+    return person if unit is person else np.where(on_target, unit + person.max() + 1, person)
+
+
 def has_both_classes(labels: Floats) -> bool:
     return bool(0 < labels.sum() < len(labels))

@@ -13,6 +13,7 @@ import numpy as np
 from dualtake.core.arrays import Floats, Ints, Matrix
 from dualtake.core.errors import InputError, suggest
 from dualtake.extraction.group import FeatureColumn
+from dualtake.extraction.plan import DEFAULT, PAPER, SERIES
 from dualtake.extraction.series import STEPS
 from dualtake.models.scorers import TARGET, Scorer
 from dualtake.prediction.predictor import SPEED
@@ -21,13 +22,15 @@ from dualtake.training.sampling import Sampler, balanced, thinned
 DEFAULT_MODEL = "adaptive"
 COMPARED_MODELS = (DEFAULT_MODEL, "trees", "forest", "dnn", "tradaboost")
 SOURCE_WEIGHT = 0.15
-PAPER = frozenset({"paper"})
-EXTENDED = frozenset({"paper", "extended"})
-SERIES = frozenset({"series"})
+MOST_TREES = 400
 
 
 class Sample(NamedTuple):
-    """The rows that one fit may see."""
+    """The rows that one fit may see.
+
+    A model that stops early watches `validation`, or else grows so many `trees`. One that is
+    carried adds to the log-odds in `offset`.
+    """
 
     rows: Matrix
     columns: list[FeatureColumn]
@@ -36,6 +39,9 @@ class Sample(NamedTuple):
     domains: Ints
     people: Ints
     seed: int
+    validation: "Sample | None" = None
+    trees: int = 0
+    offset: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Recipe:
     transfer: bool = False
     adaptive: bool = False
     fallback_models: bool = False
+    stops_early: bool = False
     only: tuple[str, ...] = ()
     builtin: bool = True
     learner: str = ""
@@ -99,23 +106,36 @@ def fit_sequence(sample: Sample, attention: bool) -> Any:
 
 
 def fit_trees(sample: Sample, **parameters: Any) -> Any:
-    from dualtake.models.boosted import BoostedTreesClassifier
+    from dualtake.models.boosted import BoostedTreesClassifier, Validation
 
-    trees = BoostedTreesClassifier(random_state=sample.seed, **parameters)
-    return trees.fit(sample.rows, sample.labels, sample.domains, sample.weights)
+    trees, held = BoostedTreesClassifier(random_state=sample.seed, **parameters), sample.validation
+    validation = held and Validation(held.rows, held.labels, held.domains)
+    given = (sample.rows, sample.labels, sample.domains, sample.weights)
+    return trees.fit(*given, offset=sample.offset, validation=validation)
 
 
-def fit_default(sample: Sample, speedup: int = 1, **changes: Any) -> Any:
+def fit_default(sample: Sample, speedup: int = 1) -> Any:
     # Later trees learn what is peculiar to the sources, which misleads on a mobility never seen.
-    count = 400 if (sample.domains == TARGET).any() else 120
-    parameters = {
-        "n_estimators": count // speedup,
-        "learning_rate": 0.06 * speedup,
-        "random_splits": True,
-        "source_weight": SOURCE_WEIGHT,
-        "sensor_groups": _sensor_groups(sample),
-    }
-    return fit_trees(sample, **parameters | changes)
+    most = MOST_TREES if (sample.domains == TARGET).any() else MOST_TREES // 3
+    groups = _sensor_groups(sample)
+    return fit_trees(
+        sample,
+        n_estimators=min(sample.trees or most, most) // speedup,
+        learning_rate=0.06 * speedup,
+        random_splits=True,
+        source_weight=SOURCE_WEIGHT,
+        sensor_groups=groups,
+        failure_share=min(0.05, 0.15 / max(len(groups), 1)),
+        leaves=12,
+        feature_share=0.4,
+    )
+
+
+def fit_carried(sample: Sample) -> Any:
+    """Few rides can bear only small trees."""
+    count = int(np.clip(sample.labels.sum() / 2, 30, 250))
+    parameters = {"learning_rate": 0.04, "random_splits": True, "leaves": 8, "feature_share": 0.4}
+    return fit_trees(sample, n_estimators=count, **parameters)
 
 
 def _sensor_groups(sample: Sample) -> list[list[int]]:
@@ -128,28 +148,31 @@ def _sensor_groups(sample: Sample) -> list[list[int]]:
 
 _DEFAULT = Recipe(
     DEFAULT_MODEL,
-    "boosted trees with random thresholds on the extended features, with source rows weighted "
-    f"{SOURCE_WEIGHT} and a Kalman filter that adapts to the person as they ride",
+    "boosted trees with random thresholds on the default features, with source rows weighted "
+    f"{SOURCE_WEIGHT}, and a Kalman filter that adapts to the person from ride to ride",
     fit_default,
-    EXTENDED,
+    DEFAULT,
     thinned,
     transfer=True,
     adaptive=True,
     fallback_models=True,
+    stops_early=True,
 )
 _LIGHTER = replace(
     _DEFAULT,
-    description=f"a lighter {DEFAULT_MODEL} (a third of the trees, at most 20,000 rows a mobility)",
-    fit=partial(fit_default, speedup=3),
-    sampler=partial(thinned, most=20_000),
+    description=f"a lighter {DEFAULT_MODEL} (a quarter of the trees, on fewer rows)",
+    fit=partial(fit_default, speedup=4),
+    sampler=partial(thinned, most=9_000),
+    stops_early=False,
+)
+CARRIED = replace(
+    _DEFAULT, description="trees added to a model", fit=fit_carried, stops_early=False
 )
 RECIPES = {
     recipe.name: recipe
     for recipe in (
         replace(_DEFAULT, lighter=_LIGHTER),
-        Recipe(
-            "trees", "plain boosted trees on the extended features", fit_trees, EXTENDED, thinned
-        ),
+        Recipe("trees", "plain boosted trees on the default features", fit_trees, DEFAULT, thinned),
         Recipe("forest", "the paper's random forest, with a grid search", fit_forest),
         Recipe("dnn", "the paper's 64-32-16 network, for 20 epochs at batch 16", fit_dnn),
         Recipe(
@@ -174,7 +197,7 @@ RECIPES = {
             "speed",
             "the current speed alone",
             partial(fit_trees, n_estimators=50),
-            EXTENDED,
+            DEFAULT,
             thinned,
             only=(SPEED,),
         ),
@@ -188,7 +211,7 @@ def recipe_named(name: str) -> Recipe:
     return RECIPES[name.lower()]
 
 
-def estimator_recipe(name: str, estimator: Any, feature_sets: frozenset[str] = EXTENDED) -> Recipe:
+def estimator_recipe(name: str, estimator: Any, feature_sets: frozenset[str] = DEFAULT) -> Recipe:
     """A user's scikit-learn classifier. It is a transfer model if `fit` takes `sample_domain`."""
     from sklearn.utils.validation import has_fit_parameter
 

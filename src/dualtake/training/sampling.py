@@ -6,14 +6,16 @@ import numpy as np
 
 from dualtake.core.arrays import Floats, Ints
 
-NEGATIVES_PER_POSITIVE = 5
-FEWEST_NEGATIVES = 40_000
+NEGATIVES_PER_POSITIVE = 3
+FEWEST_NEGATIVES = 15_000
 MOST_ROWS = 100_000
+SOURCE_ROWS = 9_000  # beside a target's rows; more of them add time and no accuracy
 
-Sampler = Callable[[Floats, np.random.Generator], tuple[Ints, Floats]]
+# It takes the labels, and whether they are those of a source beside a target.
+Sampler = Callable[[Floats, bool, np.random.Generator], tuple[Ints, Floats]]
 
 
-def balanced(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
+def balanced(labels: Floats, beside: bool, random: np.random.Generator) -> tuple[Ints, Floats]:
     """The paper's rule: down-sample the majority class to the size of the other."""
     positives = int(labels.sum())
     count = min(positives, len(labels) - positives, MOST_ROWS // 2)
@@ -22,10 +24,11 @@ def balanced(labels: Floats, random: np.random.Generator) -> tuple[Ints, Floats]
 
 
 def thinned(
-    labels: Floats, random: np.random.Generator, most: int = MOST_ROWS
+    labels: Floats, beside: bool, random: np.random.Generator, most: int = MOST_ROWS
 ) -> tuple[Ints, Floats]:
     """All rows of a small study. In a large one, fewer rows, weighted to stand for the rest."""
-    positives = min(int(labels.sum()), most // 2)
+    most = min(most // 2, SOURCE_ROWS) if beside else most
+    positives = min(int(labels.sum()), most // 3)
     wanted = max(FEWEST_NEGATIVES, NEGATIVES_PER_POSITIVE * positives)
     return _draw(labels, (min(wanted, most - positives), positives), random)
 

@@ -23,6 +23,7 @@ from dualtake.io.study.config import NAME, changed, find_config, read_config, se
 from dualtake.io.study.depth import depth_in_study
 from dualtake.io.study.discovery import Fields, Found, find_files, split_by_keys, walk
 from dualtake.io.study.frames import lay_out_frame
+from dualtake.io.study.guesses import are_mobilities
 from dualtake.io.study.layout import UNNAMED, Key, Layout, lay_out
 from dualtake.io.study.leftovers import (
     idle_keys,
@@ -45,6 +46,7 @@ class Study:
     files: frozenset[Path] = frozenset()
     problems: tuple[Problem, ...] = ()
     ignored: Mapping[Key, tuple[str, ...]] = field(default_factory=dict)
+    guessed: str = UNNAMED  # the mobility of drives that name none, such as a lone file's folder
 
     @property
     def mobilities(self) -> tuple[str, ...]:
@@ -120,6 +122,7 @@ class _Opening:
             self.paths = ["/".join([*self.root.parts[-depth:], path]) for path in self.paths]
             self.root = self.root.parents[depth - 1]
         self.whole = self.target == self.root
+        self.guessed = UNNAMED
         self.faults: list[Problem] = []
         self.remarks: list[Problem] = []
 
@@ -151,7 +154,7 @@ class _Opening:
         described_in = filter(None, (self.toml and self.toml.name, self.config.drives_file))
         # Files of excluded drives are recordings too, which no output may replace.
         files = {self.root / name for name in described_in} | {p.path for p, _ in found if p.path}
-        return replace(study, files=frozenset(files), problems=remarks)
+        return replace(study, files=frozenset(files), problems=remarks, guessed=self.guessed)
 
     def _inside(self, part: Part) -> bool:
         return self.whole or (part.path is not None and part.path.is_relative_to(self.target))
@@ -209,6 +212,8 @@ class _Opening:
         if self.target.is_file() and has_data_suffix(name):
             name = (match("{drive}", name) or {}).get("drive", name)
         mobility = self.config.mobility or folders[-1]
+        if not (self.config.mobility or are_mobilities({mobility})):
+            self.guessed = mobility
         return {"participant": folders[-2], "mobility": mobility, "drive": name}
 
     def _placed(self, found: Sequence[Found]) -> list[Found]:
