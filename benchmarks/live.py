@@ -1,6 +1,6 @@
-"""The live monitor's latency, throughput, start-up and memory, on synthetic signals.
+"""The live monitor's latency, round trip, throughput, start-up and memory, on synthetic signals.
 
-    python benchmarks/live.py [--model MODEL] [--hours 24]
+    python benchmarks/live.py [--model MODEL] [--hours 24] [--seconds 300]
 
 Without `--model`, the default model is trained on a small simulated study first.
 """
@@ -8,13 +8,16 @@ Without `--model`, the default model is trained on a small simulated study first
 import argparse
 import gc
 import json
+import re
+import select
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,7 @@ import numpy as np
 
 import dualtake
 from dualtake.core.drive import Drive
+from dualtake.live.monitor import DEFAULT_TOLERANCE as TOLERANCE
 from dualtake.simulation.recordings import simulate_recordings
 
 Sample = dict[str, Any]
@@ -103,6 +107,33 @@ def command(model: Path, samples: list[Sample]) -> None:
     print(f"standard input, one sample a line: median {np.median(rates):,.0f} samples a second")
 
 
+def round_trip(model: Path, samples: list[Sample], seconds: int, *options: str) -> None:
+    """At a real ride's pace, from sending the sample that ends the tolerance to its prediction."""
+    run = [sys.executable, "-m", "dualtake", "monitor", str(model), "--udp", "0", *options]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    sent: dict[int, float] = {}
+    taken = []
+    with subprocess.Popen(run, **pipes) as process, socket.socket(type=socket.SOCK_DGRAM) as link:
+        try:
+            while not (found := re.search(r"on 127.0.0.1:(\d+)", next(process.stderr))):
+                pass
+            link.connect(("127.0.0.1", int(found[1])))
+            began = time.perf_counter()
+            for sample in takewhile(lambda sample: sample["time"] < seconds, samples):
+                data, due = json.dumps(sample).encode(), began + sample["time"]
+                while select.select([link], [], [], max(due - time.perf_counter(), 0))[0]:
+                    came, line = time.perf_counter(), json.loads(link.recv(2**16))
+                    if line["probability"] is not None:
+                        taken.append(1000 * (came - sent[round(line["time"])]))
+                sent.setdefault(int(sample["time"] - TOLERANCE + 1e-6), time.perf_counter())
+                link.send(data)
+        finally:
+            process.terminate()
+    median, worst = np.percentile(taken, [50, 99])
+    name = " ".join(["round trip over UDP", *options[:2]])
+    print(f"{name}: median {median:.2f} ms, p99 {worst:.2f} ms, n = {len(taken)}")
+
+
 def memory(model: Path, drive: Drive, hours: int) -> None:
     monitor, held = dualtake.Monitor(model), []
     tracemalloc.start()
@@ -122,6 +153,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--hours", type=int, default=24, help="of the memory run; 0 skips it")
+    parser.add_argument("--seconds", type=int, default=300, help="of each round-trip run, or 0")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         model = options.model or Path(folder, "default.model")
@@ -134,6 +166,9 @@ def main() -> None:
         print(f"{len(drive.channels)} channels, {len(samples) / LAP:.0f} samples a second")
         command(model, samples)
         latency(model, drive, samples)
+        if options.seconds:
+            round_trip(model, samples, options.seconds)
+            round_trip(model, samples, options.seconds, "--ui", "--record", f"{folder}/ride")
         if options.hours:
             memory(model, drive, options.hours)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -28,36 +29,58 @@ ISOLATED = [
 ]
 
 
-@pytest.fixture
-def isolated():
-    if not (find_spec("pylsl") and shutil.which("unshare") and shutil.which("ip")):
-        pytest.skip("a network namespace for LSL needs pylsl, and Linux's unshare and ip")
-    trial = subprocess.run([*ISOLATED, "true"], capture_output=True, text=True)
-    if trial.returncode:
-        pytest.skip(f"cannot make a network namespace: {trial.stderr.strip()}")
-    return ISOLATED
+# LSL's clock is the system's monotonic one, which counts from each computer's own start.
+ELSEWHERE = ["unshare", "--uts", "--time", "--monotonic", "5000", "--fork", "--kill-child"]
+ELSEWHERE += ["sh", "-c", 'hostname elsewhere && exec "$@"', "-"]
 
 
-def test_real_streams_with_one_dropped_and_restored(isolated, model, tmp_path):
+def works(*command):
+    return not subprocess.run([*command, "true"], capture_output=True).returncode
+
+
+@pytest.fixture(scope="module")
+def lab(model, tmp_path_factory):
+    """What lsl_lab.py saw, with the monitor's messages and its recording."""
+    if not (find_spec("pylsl") and shutil.which("unshare") and works(*ISOLATED)):
+        pytest.skip("LSL needs pylsl, and a network namespace from Linux's unshare and ip")
+    folder = tmp_path_factory.mktemp("lab")
     brief = model.plan.settings.model_copy(update={"stride": 0.25, "window": 2.0})
     quick = replace(model, plan=replace(model.plan, settings=brief))
-    dualtake.save_model(quick, tmp_path / "quick.model")
-    lab = [sys.executable, Path(__file__).with_name("lsl_lab.py")]
-    command = [*isolated, *lab, tmp_path / "quick.model", tmp_path / "ride"]
+    dualtake.save_model(quick, folder / "quick.model")
+    script = [sys.executable, Path(__file__).with_name("lsl_lab.py")]
+    command = [*ISOLATED, *script, folder / "quick.model", folder / "ride"]
+    command += ELSEWHERE if works(*ISOLATED, *ELSEWHERE) else []
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
-    assert seen["status"] == 0
-    assert done.stderr.count("'Wrist': connected, with eda") == 2
-    assert "'Wrist': lost" in done.stderr
-    assert set(np.diff([line["time"] for line in seen["lines"]])) == {0.25}
+    channels = open_study(folder / "ride").recordings[0].load().channels
+    return json.loads(done.stdout) | {"said": done.stderr, "channels": channels}
 
-    probabilities = {line["time"]: line["probability"] for line in seen["lines"]}
-    assert len(seen["samples"]) > 5
-    for (time, probability, _, state), stamp in zip(seen["samples"], seen["stamps"], strict=True):
+
+def test_the_page_shows_a_stream_that_is_lost_and_returns(lab):
+    assert lab["skin"] == ["ok", "silent", "ok"]
+
+
+def test_a_stream_on_another_clock_is_put_on_ours(lab):
+    if lab["ahead"] < 4000:
+        pytest.skip("cannot make a time namespace")
+    gaze, speed = (lab["channels"][name].time for name in ("gaze_object", "vx"))
+    assert gaze[-1] == pytest.approx(speed[-1], abs=1)
+    assert "far from the drive's clock" not in lab["said"]
+
+
+def test_real_streams_with_one_dropped_and_restored(lab):
+    assert lab["status"] == 0
+    assert lab["said"].count("'Wrist': connected, with eda") == 2
+    assert "'Wrist': lost" in lab["said"]
+    assert len(lab["source_id"]) > 32
+    assert set(np.diff([line["time"] for line in lab["lines"]])) == {0.25}
+
+    probabilities = {line["time"]: line["probability"] for line in lab["lines"]}
+    assert len(lab["samples"]) > 5
+    for (time, probability, _, state), stamp in zip(lab["samples"], lab["stamps"], strict=True):
         assert (stamp, probability, state) == (time, probabilities[time], 2)
 
-    channels = open_study(tmp_path / "ride").recordings[0].load().channels
+    channels = lab["channels"]
     assert set(channels) == {"vx", "brake", "eda", "gaze_object"}
     assert channels["vx"].values == pytest.approx(5)
     assert channels["gaze_object"].names == ("road",)
@@ -118,3 +141,19 @@ def test_a_study_maps_a_stream_as_it_does_in_an_xdf_file(tmp_path):
 def test_a_misspelt_channel_is_refused():
     with pytest.raises(dualtake.InputError, match="Did you mean 'brake'"):
         read_choices(["Sim=vx,break"], CHANNELS)
+
+
+def test_a_stream_that_never_gives_its_clock_is_named_once(model, monkeypatch):
+    lsl = pytest.importorskip("dualtake.live.sources.lsl")
+    inlet, info = Mock(), Mock(**{"name.return_value": "Sim", "uid.return_value": "1"})
+    inlet.time_correction.side_effect = lsl.NoAnswer
+    monkeypatch.setattr(lsl.pylsl, "StreamInlet", lambda *_, **__: inlet)
+    monkeypatch.setattr(lsl, "_describe", lambda _: Description("Sim", "", ["vx"], [""]))
+    said = []
+    streams = lsl.Streams({}, dualtake.Monitor(model), said.append)
+    streams._present = ["1"]
+    for _ in range(3):
+        streams._follow(info)
+    assert inlet.time_correction.call_count == 3
+    assert len(said) == 1
+    assert "firewall" in said[0]

@@ -183,3 +183,17 @@ def test_equal_values_in_a_packet_are_kept_and_a_repeated_packet_is_not(model):
     monitor.flush()
     assert got == [1, 1, 2, 1] * 3
     assert monitor.counts == {"repeated": 4}
+
+
+def test_a_velocity_along_the_world_s_axes_is_not_used_until_the_study_says_so(model, tmp_path):
+    rows = rows_of(NATIVE | {"vx": 8 * np.cos(TIME / 2), "vy": 8 * np.sin(TIME / 2)})
+    lines, said, _ = run(model, rows)
+    assert set(lines[-1].distrusted) == {"vx", "vy"}
+    assert 'world.velocity = ["vx", "vy"]' in said
+    (tmp_path / "study.toml").write_text(SOURCE + 'world.velocity = ["vx", "vy"]')
+    assert not run(model, rows, study=tmp_path)[2].faults
+
+
+def test_a_word_under_a_synonym_is_no_silent_loss(model):
+    with pytest.raises(InputError, match="is no number"):
+        Monitor(model).push(time=0, HeartRate="high", vx=5)

@@ -6,8 +6,8 @@ up to its end, so a sensor that was merely settling is used again once its sampl
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,15 +18,18 @@ from dualtake.core.settings import Settings
 from dualtake.intake.doubts import (
     Doubt,
     missing_code_doubts,
+    on_off_doubts,
     pedal_doubts,
     usual_range,
     value_doubts,
 )
+from dualtake.intake.motion import frame_doubts, heading_doubts
 from dualtake.live.faults import WRONG_UNIT, Faults, refusal
 from dualtake.live.reading.samples import NAMED, SampleColumn
 
 MISSING_CODE_PROBE = np.array([0.0, -1.0])
 _KEPT, _KEPT_IN_DOUBT = 2**12, 2**16  # samples that a verdict rests on
+_VELOCITY = ("vx", "vy")
 # The thresholds are the model's, so a study's own would change nothing here.
 _NOISY_PEDAL = "Give the channel an `add` in study.toml that takes its resting level away."
 
@@ -34,47 +37,50 @@ _NOISY_PEDAL = "Give the channel an `add` in study.toml that takes its resting l
 class Origin(NamedTuple):
     """Whether a channel's unit is `stated`, and what a sender's 0 and −1 are converted to.
 
-    `missing_code` is None where the study says what −1 means.
+    `missing_code` is None where the study says what −1 means. `axes` says whether those of a
+    velocity are "unknown", "stated", or turned by a "heading".
     """
 
     stated: bool = False
     missing_code: tuple[float, float] | None = (0.0, -1.0)
+    axes: Literal["unknown", "stated", "heading"] = "unknown"
 
 
 class _Evidence:
     """One channel's samples: those that wait for their window, and the recent ones."""
 
-    def __init__(self, channel: str) -> None:
+    def __init__(self, channel: str, is_judged: bool) -> None:
         self.times: list[float] = []
         self.values: list[Any] = []
         self.verdict: str | None = None
+        self.is_due = False
+        self._is_judged = is_judged
         self._past_times, self._past_values = array("d"), array("d")
         self._low, self._high = usual_range(channel)
         self._unjudged = 0
 
     def take(self, end: float) -> tuple[list[float], list[Any]]:
+        """A verdict is due after unusual samples, or once there are many since the last."""
         count = bisect_right(self.times, end + TOLERANCE)
-        taken = self.times[:count], self.values[:count]
+        times, values = self.times[:count], self.values[:count]
         del self.times[:count], self.values[:count]
-        return taken
-
-    def weigh(self, times: list[float], values: list[float]) -> Series | None:
-        """All that is kept, if the samples are unusual or there are many since the last verdict."""
-        self._past_times.fromlist(times)
-        self._past_values.fromlist(values)
-        self._unjudged += len(times)
-        usual = self._low <= min(values) and max(values) <= self._high
-        if usual and not self.verdict and 2 * self._unjudged < len(self._past_times):
-            return None
-        self._unjudged = 0
-        if self.verdict and len(self._past_times) - len(times) >= _KEPT_IN_DOUBT:
-            # The verdict stands: a quiet stretch is no sign that the unit has changed.
-            del self._past_times[_KEPT_IN_DOUBT:], self._past_values[_KEPT_IN_DOUBT:]
-            return None
-        if not self.verdict:
-            old = slice(-max(_KEPT, len(times)))
+        # A long-standing verdict is final: a quiet stretch is no sign that the unit has changed.
+        is_final = self.verdict and len(self._past_times) >= _KEPT_IN_DOUBT
+        self.is_due = bool(count and self._is_judged and not is_final)
+        if self.is_due:
+            self._past_times.fromlist(times)
+            self._past_values.fromlist(values)
+            self._unjudged += count
+            if not self.verdict and self._low <= min(values) and max(values) <= self._high:
+                self.is_due = 2 * self._unjudged >= len(self._past_times)
+        if self.is_due:
+            old = slice(0 if self.verdict else -max(_KEPT, self._unjudged))
             del self._past_times[old], self._past_values[old]
-        return Series(np.array(self._past_times), np.array(self._past_values))
+            self._unjudged = 0
+        return times, values
+
+    def past(self, count: int = 0) -> Series:
+        return Series(np.array(self._past_times[-count:]), np.array(self._past_values[-count:]))
 
 
 class Screen:
@@ -84,11 +90,13 @@ class Screen:
         self, settings: Settings, origins: Mapping[str, Origin] | None, faults: Faults
     ) -> None:
         self.channels: dict[str, _Evidence] = {}
-        self._settings, self._origins, self._faults = settings, origins, faults
+        self._settings, self._faults = settings, faults
+        self._origins = {} if origins is None else origins
+        self._judged = set() if origins is None else {*CHANNELS, *settings.inputs} - {NAMED}
 
     def add(self, channel: str, times: Sequence[float], values: Sequence[Any]) -> None:
         if channel not in self.channels:
-            self.channels[channel] = _Evidence(channel)
+            self.channels[channel] = _Evidence(channel, channel in self._judged)
         self.channels[channel].times += times
         self.channels[channel].values += values
 
@@ -99,36 +107,45 @@ class Screen:
 
     def release(self, ends: Sequence[float]) -> tuple[list[SampleColumn], list[dict[str, str]]]:
         """The samples to use, and for each window why any channel is not used."""
-        columns: list[SampleColumn] = []
+        used: dict[str, tuple[list[float], list[Any]]] = {name: ([], []) for name in self.channels}
         verdicts: list[dict[str, str]] = [{} for _ in ends]
-        for channel, evidence in self.channels.items():
-            origins = self._origins if channel in CHANNELS and channel != NAMED else None
-            used_times, used_values = [], []
-            for end, verdict in zip(
-                ends if origins is not None else ends[-1:], verdicts, strict=False
-            ):
-                times, values = evidence.take(end)
-                if origins is not None and times and (past := evidence.weigh(times, values)):
-                    doubt = self._judge(channel, past, origins.get(channel, Origin()))
-                    evidence.verdict = doubt and (evidence.verdict or refusal(doubt))
+        for end, verdict in zip(ends, verdicts, strict=True):
+            taken = [evidence.take(end) for evidence in self.channels.values()]
+            for (name, evidence), (times, values) in zip(self.channels.items(), taken, strict=True):
+                if evidence.is_due:
+                    doubt = next((doubt for doubt in self._doubts(name) if doubt.stops), None)
+                    evidence.verdict = (evidence.verdict or refusal(doubt)) if doubt else None
                 if evidence.verdict:
-                    verdict[channel] = evidence.verdict
-                    self._faults[WRONG_UNIT, channel] += len(times)
+                    verdict[name] = evidence.verdict
+                    self._faults[WRONG_UNIT, name] += len(times)
                 else:
-                    used_times += times
-                    used_values += values
-            if used_times:
-                columns.append((channel, used_times, used_values))
-        return columns, verdicts
+                    used[name][0].extend(times)
+                    used[name][1].extend(values)
+        return [(name, times, values) for name, (times, values) in used.items() if times], verdicts
 
-    def _judge(self, channel: str, series: Series, origin: Origin) -> Doubt | None:
-        doubts = value_doubts(channel, series, origin.stated)
+    def _doubts(self, channel: str) -> Iterator[Doubt]:
+        series, origin = self.channels[channel].past(), self._origins.get(channel, Origin())
+        if channel not in CHANNELS:
+            yield from on_off_doubts(channel, series.values)
+        yield from value_doubts(channel, series, origin.stated)
         if origin.missing_code:
             zero, code = origin.missing_code
             with np.errstate(all="ignore"):
-                doubts += missing_code_doubts(channel, (series.values - zero) / (zero - code))
+                raw = (series.values - zero) / (zero - code)
+            yield from missing_code_doubts(channel, raw)
         if channel in PEDALS and channel in self._settings.inputs:
-            found = pedal_doubts(channel, series, getattr(self._settings, f"{channel}_threshold"))
-            is_noise = found and not pedal_doubts(channel, series, None)
-            doubts += [found[0]._replace(fix=_NOISY_PEDAL)] if is_noise else found
-        return next((doubt for doubt in doubts if doubt.stops), None)
+            threshold = getattr(self._settings, f"{channel}_threshold")
+            for doubt in pedal_doubts(channel, series, threshold):
+                is_noise = not pedal_doubts(channel, series, None)
+                yield doubt._replace(fix=_NOISY_PEDAL) if is_noise else doubt
+        if channel in _VELOCITY and "vx" in self.channels:
+            yield from self._axes_doubts()
+
+    def _axes_doubts(self) -> list[Doubt]:
+        known = {name: self.channels[name] for name in _VELOCITY if name in self.channels}
+        count = min(len(evidence.past().time) for evidence in known.values())
+        velocity = {name: evidence.past(count) for name, evidence in known.items()}
+        axes = self._origins.get("vx", Origin()).axes
+        if axes == "heading" and count and "vy" in velocity:
+            return heading_doubts(velocity["vx"].values, velocity["vy"].values)
+        return frame_doubts(velocity) if axes == "unknown" else []

@@ -81,7 +81,8 @@ function chartParts(ride, curve, from, to) {
     const edges = [run[0].time - curve.step, run.at(-1).time];
     if (ride.now - edges[1] < 1.5 * curve.step) edges[1] = Math.min(ride.now, to);
     parts.push(box("predicted", ...edges));
-    if (run[0].probability === null) parts.push(box("intervening", ...edges));
+    const onset = ride.takeovers.find((each) => each.time > edges[0] && each.time <= run[0].time);
+    if (run[0].probability === null) parts.push(box("intervening", onset?.time ?? edges[0], edges[1]));
     else for (const name in paths) paths[name] += `M${run.map((p) => `${x(p.time)},${y(p[name])}`).join("L")}h0`;
   }
   for (const at of [0, 0.5, 1]) {

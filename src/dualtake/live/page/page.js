@@ -23,7 +23,9 @@ const MODALITIES = {
   place: "Place on the road",
   request: "Takeover request",
   condition: "Driving style",
-  history: "Earlier takeovers",
+  history: "Takeovers so far",
+  earlier_drives: "Earlier rides",
+  source_profile: "Other vehicles",
 };
 const GENERAL_FAULTS = { gaps: "Gaps", restarts: "Restarts", malformed: "Malformed messages" };
 
@@ -92,7 +94,6 @@ function effectRow(name, effect, largest) {
 }
 
 function showAccount({ account, budget, ended }) {
-  const orDash = (value, digits) => (value === null ? "–" : value.toFixed(digits));
   const figures = {
     "Takeovers": account.takeovers,
     "Caught": account.caught,
@@ -100,8 +101,8 @@ function showAccount({ account, budget, ended }) {
     "Alarms": account.alarms,
     "Hits": account.hits,
     "False alarms": account.false_alarms,
-    "Median lead time, s": orDash(account.median_lead_time, 1),
-    "False alarms an hour": orDash(account.false_alarms_per_hour, 0),
+    "Median lead time": account.caught ? seconds(account.median_lead_time, 1) : "–",
+    "False alarms an hour": account.false_alarms_per_hour?.toFixed(0) ?? "–",
     "Budget an hour": budget,
   };
   const figure = ([name, value]) => html("div", "", html("dt", "quiet", name), html("dd", "", String(value)));
@@ -109,7 +110,7 @@ function showAccount({ account, budget, ended }) {
   setText("account-title", ended ? "The ride's account" : "The ride so far");
   const unscored = account.takeovers - account.caught - account.missed;
   const unknown = account.alarms - account.hits - account.false_alarms;
-  setText("unscored", `Takeovers not scored: ${unscored}. Alarms with unknown outcome: ${unknown}.`);
+  setText("unscored", `Not scored: ${unscored} · Outcome unknown: ${unknown}`);
 }
 
 function showCharts(ride, strips) {
@@ -128,16 +129,16 @@ function sensorRow(ride, sensor, running) {
   const rate = sensor.rate ? ` ${Number(sensor.rate.toPrecision(sensor.rate < 100 ? 2 : 3))} Hz` : "";
   const lasting = ["absent", "not_used"].includes(sensor.health);
   const badge = running || lasting ? [html("span", `badge ${sensor.health}`, spaced(sensor.health))] : [];
-  const total = lasting ? "" : `${sensor.samples.toLocaleString("en")} samples`;
+  const total = `${sensor.samples.toLocaleString("en")} samples`;
   const numeric = typeof sensor.latest === "number";
   const latest = numeric ? String(Number(sensor.latest.toPrecision(3))) : (sensor.latest ?? "");
   const measured = numeric && !/^any$|\d/.test(sensor.unit); // "0..1" is a range, and no unit
-  const value = running ? [latest, html("span", "quiet", measured ? ` ${sensor.unit}` : "")] : [];
+  const value = running ? [latest, html("span", "quiet", measured ? ` ${sensor.unit.replace("beats per minute", "bpm")}` : "")] : [];
   const faults = Object.entries(sensor.faults).map(([kind, count]) => `${count} ${spaced(kind)}`);
   return html(
     "div", "sensor",
     html("span", "channel", sensor.channel),
-    html("span", "", ...badge, html("span", "quiet", running ? rate : total)),
+    html("span", "", ...badge, html("span", "quiet", lasting ? "" : running ? rate : total)),
     trace(ride, sensor.cells),
     html("span", "value", ...value, html("span", "faults", faults.join(", "))),
   );

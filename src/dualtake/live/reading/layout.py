@@ -14,7 +14,7 @@ from dualtake.core.errors import InputError
 from dualtake.intake import gaze
 from dualtake.intake.codes import decode
 from dualtake.intake.doubts import Doubt
-from dualtake.intake.maps import ChannelMap, Gaze
+from dualtake.intake.maps import AS_IT_IS, ChannelMap, Gaze
 from dualtake.intake.names import simplify_unit
 from dualtake.intake.units import is_stated, to_channel
 from dualtake.io.schema import Source
@@ -70,6 +70,8 @@ class Layout:
         self.origins = dict.fromkeys(stream.channels, Origin(stated=False, missing_code=None))
         self.origins |= _gaze_origins(source.gaze) if source.gaze else {}
         self.origins |= {each.channel: _origin(each) for each in conversions}
+        if "vx" in self.origins:
+            self.origins["vx"] = _with_axes(self.origins["vx"], source)
         self._time_unit = simplify_unit(source.time_unit or header.unit(time))
         is_plain = (
             self._needed == {time, *(each.key for each in conversions)}
@@ -131,6 +133,9 @@ class Layout:
         except InputError as error:
             column = error.place.partition("column ")[2]
             raise InputError(column, error.cause, error.fix) from error
+        for fault in stream.faults:
+            if fault.channel in self.origins and fault.channel not in stream.channels:
+                raise InputError(fault.channel, fault.cause, fault.fix)
         time = next((series.time for series in stream.channels.values()), np.empty(0))
         fresh = ~np.isin(time, np.concatenate([(), *(times for times, _ in self._earlier)]))
         if self._looks_back and fresh.any():
@@ -179,6 +184,13 @@ def _origin(conversion: _Conversion) -> Origin:
     zero, code = to_channel(channel, MISSING_CODE_PROBE, spec, unit).tolist()
     is_open = spec.missing is None and not spec.values
     return Origin(is_stated(channel, spec, unit), (zero, code) if is_open else None)
+
+
+def _with_axes(vx: Origin, source: Source) -> Origin:
+    if source.world:
+        stated = vx.stated or bool(source.world.unit)
+        return vx._replace(stated=stated, axes="heading" if source.world.heading else "stated")
+    return vx._replace(axes="stated") if source.channels.get("vx", AS_IT_IS).scale else vx
 
 
 def _gaze_origins(keys: Gaze) -> dict[str, Origin]:
