@@ -5,7 +5,7 @@ import re
 import struct
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
@@ -46,12 +46,15 @@ def _open(file: File, request: Request) -> Iterator[Contents]:
     file.limit(sum(struct.unpack("<Q", size)[0] for size in _PACKED.findall(data)))
     with ExitStack() as stack:
         damage = stack.enter_context(complaints_of("asammdf"))
+        # The library prints the tracebacks of damage that it passes over.
+        printed = stack.enter_context(redirect_stdout(io.StringIO()))
         with reading(file, "MDF"):
             mdf = stack.enter_context(_load(asammdf, data))
             file.limit(sum(8 * group.channel_group.cycles_nr for group in mdf.groups))
             contents.whole.zero = _start(file, mdf.header, request.zone)
             logs = _sort_groups(contents, mdf, request)
             frames = _frames(mdf, logs) if logs and source.dbc else None
+        damage += re.findall(r"MdfException: (.*)", printed.getvalue())
         if damage:
             contents.whole.note(None, f"is damaged, so samples may be lost ({damage[0][:150]})")
         if frames and source.dbc:
