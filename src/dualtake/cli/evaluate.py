@@ -29,11 +29,11 @@ def evaluate(
         str | None,
         Option(
             metavar="A,B",
-            help="Default: adaptive,trees,forest,dnn,tradaboost. "
+            help="The report follows the first. Default: adaptive,trees,forest,dnn,tradaboost. "
             "Also: tradaboost_dai, lstm, attention.",
         ),
     ] = None,
-    folds: Annotated[int, Option(help="Folds by participant.")] = 5,
+    folds: Annotated[int, Option(help="Folds by participant, or in a pilot by drive.")] = 5,
     experiments: Annotated[
         bool, Option(help="Ablation, importance, riders and strangers, on the first model.")
     ] = True,

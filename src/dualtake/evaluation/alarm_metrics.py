@@ -5,8 +5,9 @@ import polars as pl
 
 from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.dataset.table import DRIVE_KEYS
-from dualtake.evaluation.protocol import Protocol, elapsed
+from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.resampling import Resampling
+from dualtake.prediction.alarm_outcomes import AlarmOutcomes, alarm_outcomes
 from dualtake.prediction.alarms import alarms_at, candidate_thresholds, false_alarms_per_hour
 
 THRESHOLDS = 150
@@ -21,21 +22,26 @@ class AlarmMetrics:
         self._index, self._settings = protocol.index, protocol.windows.plan.settings
         self._timeline = protocol.windows.timeline.take(protocol.tested)
         self._takeover = np.array(protocol.index["takeover"], dtype=np.float64)
-        # With the paper's labels, a positive window can lie inside its takeover.
-        self._ahead = self._takeover > self._timeline.time
-        self._event = protocol.index.select(pl.struct(*DRIVE_KEYS, "takeover").rle_id()).to_series()
-        self._first_windows = self._firsts(self._ahead)
 
-    def metrics(self, alarms: Flags, resampling: Resampling) -> dict[str, float | None]:
-        hours = np.full(len(alarms), self._settings.stride / 3600)
-        caught = resampling.ratio(
-            self._marked(self._hits(alarms)), self._marked(self._first_windows)
+    def outcomes(self, alarms: Flags) -> AlarmOutcomes:
+        return alarm_outcomes(self._timeline, self._takeover, alarms)
+
+    def metrics(
+        self, alarms: Flags, resampling: Resampling, rows: Flags | None = None
+    ) -> dict[str, float | None]:
+        """Over all tested windows, or those `rows`. A takeover counts at its first window."""
+        rows = np.ones(len(alarms), dtype=bool) if rows is None else rows
+        found, resampling = self.outcomes(alarms), resampling.within(rows)
+        # Each hit belongs to the takeover whose first window is the last one up to it.
+        hit = found.first_windows[found.first_windows.searchsorted(found.first_hits, "right") - 1]
+        takeovers, lead = self._marked(found.first_windows)[rows], found.lead_times[rows[hit]]
+        hours = np.full(len(takeovers), self._settings.stride / 3600)
+        rate = resampling.interval(
+            "false_alarms_per_hour", resampling.ratio(found.false[rows].astype(float), hours)
         )
-        false = resampling.ratio((alarms & (self._timeline.label == 0)).astype(np.float64), hours)
-        rate = resampling.interval("false_alarms_per_hour", false)
-        lead = self._lead_times(alarms)
+        caught = resampling.ratio(self._marked(hit)[rows], takeovers)
         return {
-            "takeovers": len(self._first_windows),
+            "takeovers": int(takeovers.sum()),
             **resampling.share_interval("caught", caught),
             **{name: np.maximum(value, 0.0) for name, value in rate.items()},
             "median_lead_time": float(np.median(lead)) if len(lead) else None,
@@ -47,7 +53,8 @@ class AlarmMetrics:
         for threshold in candidate_thresholds(probability, THRESHOLDS).tolist():
             alarms = alarms_at(self._timeline, probability, threshold, settings.horizon)
             false = false_alarms_per_hour(alarms, self._timeline.label, settings.stride)
-            rows.append((threshold, false, len(self._hits(alarms)) / len(self._first_windows)))
+            found = self.outcomes(alarms)
+            rows.append((threshold, false, len(found.first_hits) / len(found.first_windows)))
             if false > 4 * settings.false_alarms_per_hour:
                 break
         return pl.DataFrame(rows, ["threshold", "false_alarms_per_hour", "caught"], orient="row")
@@ -55,18 +62,21 @@ class AlarmMetrics:
     def lead_time_counts(self, alarms: Flags) -> pl.DataFrame:
         horizon, stride = self._settings.horizon, self._settings.stride
         edges = np.linspace(0, horizon, 1 + min(max(round(horizon / stride), 3), 12))
-        bins = edges.searchsorted(self._lead_times(alarms).round(6)).clip(1, len(edges) - 1) - 1
+        lead = self.outcomes(alarms).lead_times
+        bins = edges.searchsorted(lead.round(6)).clip(1, len(edges) - 1) - 1
         counts = np.bincount(bins, minlength=len(edges) - 1)
         return pl.DataFrame({"over": edges[:-1], "up_to": edges[1:], "takeovers": counts})
 
-    def examples(self, probability: Floats, alarms: Flags) -> pl.DataFrame:
+    def examples(self, probability: Floats, thresholds: Floats, alarms: Flags) -> pl.DataFrame:
         """A weak, a typical and a strong stretch of a drive: none is picked for its looks."""
+        found, elapsed = self.outcomes(alarms), pl.col("time") - pl.min("time").over(DRIVE_KEYS)
         rows = self._index.select(*DRIVE_KEYS, "time", "label", "takeover").with_columns(
             probability=probability,
+            threshold=thresholds,
             alarm=alarms,
-            number=pl.struct(*DRIVE_KEYS, elapsed() // EXAMPLE_SECONDS).rle_id(),
-            hit=self._marked(self._hits(alarms)),
-            event=self._marked(self._first_windows),
+            number=pl.struct(*DRIVE_KEYS, elapsed // EXAMPLE_SECONDS).rle_id(),
+            hit=self._marked(found.first_hits),
+            event=self._marked(found.first_windows),
         )
         stretches = (
             rows.group_by("number")
@@ -84,17 +94,5 @@ class AlarmMetrics:
             for number, name in chosen.items()
         )
 
-    def _hits(self, alarms: Flags) -> Ints:
-        """The first hit before each takeover that is caught."""
-        return self._firsts(alarms & self._ahead)
-
-    def _firsts(self, flags: Flags) -> Ints:
-        rows = np.flatnonzero(flags)
-        return rows[np.unique(self._event.to_numpy()[rows], return_index=True)[1]]
-
-    def _lead_times(self, alarms: Flags) -> Floats:
-        hits = self._hits(alarms)
-        return self._takeover[hits] - self._timeline.time[hits]
-
     def _marked(self, rows: Ints) -> Floats:
-        return np.bincount(rows, minlength=len(self._ahead)).astype(np.float64)
+        return np.bincount(rows, minlength=len(self._takeover)).astype(np.float64)

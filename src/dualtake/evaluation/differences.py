@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import stats
+from scipy import special
 
 from dualtake.core.arrays import Floats
 from dualtake.core.channels import CONDITIONS
@@ -33,11 +33,11 @@ def differences(means: pl.DataFrame, sources: tuple[str, ...], target: str) -> p
             mobility: dict(group.filter(mobility=mobility).select("participant", "mean").rows())
             for mobility in (*sources, target)
         }
-        rows += [
-            {"feature": feature, "source": source} | test
-            for source in sources
-            if (test := _test(people[source], people[target]))
-        ]
+        for source in sources:
+            if test := compare_means(people[source], people[target]):
+                sides = {name.replace("first", "source"): value for name, value in test.items()}
+                sides = {name.replace("second", "target"): value for name, value in sides.items()}
+                rows.append({"feature": feature, "source": source} | sides)
     table = pl.DataFrame(rows)
     return table.with_columns(p_holm=holm(table["p"].to_numpy())) if rows else table
 
@@ -53,41 +53,57 @@ def holm(p: Floats) -> Floats:
     return adjusted
 
 
-def _test(source: dict[str, float], target: dict[str, float]) -> dict[str, Any] | None:
-    """Paired on those who used both, if they are at least half of the smaller group."""
-    shared = sorted(source.keys() & target.keys())
-    paired = len(shared) >= max(FEWEST_PEOPLE, min(len(source), len(target)) / 2)
+def compare_means(first: dict[str, float], second: dict[str, float]) -> dict[str, Any] | None:
+    """A t-test of the second less the first, from one mean for each person.
+
+    It is paired on those in both, if they are at least half of the smaller group.
+    """
+    shared = sorted(first.keys() & second.keys())
+    paired = len(shared) >= max(FEWEST_PEOPLE, min(len(first), len(second)) / 2)
     # Welch's test needs independent groups, so those in both count only in the smaller one.
-    larger = source if len(source) >= len(target) else target
+    larger = first if len(first) >= len(second) else second
     a, b = (
         np.array(
             [group[name] for name in shared]
             if paired
             else [mean for name, mean in group.items() if group is not larger or name not in shared]
         )
-        for group in (source, target)
+        for group in (first, second)
     )
     if min(len(a), len(b)) < FEWEST_PEOPLE:
         return None
-    if paired:
-        spread, freedom = float(np.std(b - a, ddof=1)), len(a) - 1
-    else:
-        freedom = len(a) + len(b) - 2
-        spread = math.sqrt((a.var() * len(a) + b.var() * len(b)) / freedom)
+    samples = [b - a] if paired else [a, b]
+    sizes, variances = np.array([(len(x), x.var(ddof=1)) for x in samples]).T
+    freedom = (sizes - 1).sum()
+    spread = math.sqrt(variances @ (sizes - 1) / freedom)
     if spread <= 1e-9 * max(np.abs(a).max(), np.abs(b).max()):
         return None
-    if paired:
-        t, p = stats.ttest_1samp(b - a, 0)
-    else:
-        summaries = [part for x in (b, a) for part in (x.mean(), x.std(ddof=1), len(x))]
-        t, p = stats.ttest_ind_from_stats(*summaries, equal_var=False)
+    difference, shares = b.mean() - a.mean(), variances / sizes
+    error, test_freedom = (
+        math.sqrt(shares.sum()),
+        shares.sum() ** 2 / (shares**2 @ (1 / (sizes - 1))),
+    )
+    margin = special.stdtrit(test_freedom, 0.975) * error
     return {
         "test": "paired" if paired else "Welch",
-        "source_people": len(a),
-        "target_people": len(b),
-        "source_mean": a.mean(),
-        "target_mean": b.mean(),
-        "effect_size": (b.mean() - a.mean()) / spread * (1 - 3 / (4 * freedom - 1)),
-        "t": t,
-        "p": p,
+        "first_people": len(a),
+        "second_people": len(b),
+        "first_mean": a.mean(),
+        "second_mean": b.mean(),
+        "difference": difference,
+        "difference_low": difference - margin,
+        "difference_high": difference + margin,
+        "effect_size": difference / spread * (1 - 3 / (4 * freedom - 1)),
+        "t": difference / error,
+        "p": 2 * special.stdtr(test_freedom, -abs(difference / error)),
     }
+
+
+def mean_of_people(means: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """For each group, the mean of the people's `mean`s, with its 95% interval by Student's t."""
+    table = means.group_by(keys, maintain_order=True).agg(
+        pl.mean("mean"), people=pl.len(), error=pl.std("mean") / pl.len().sqrt()
+    )
+    margin = special.stdtrit(table["people"].to_numpy() - 1.0, 0.975) * table["error"].to_numpy()
+    mean = pl.col("mean")
+    return table.drop("error").with_columns(mean_low=mean - margin, mean_high=mean + margin)

@@ -9,7 +9,7 @@ import polars as pl
 
 from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.core.errors import InputError
-from dualtake.dataset.table import DRIVE_KEYS, Windows
+from dualtake.dataset.table import Windows
 from dualtake.prediction.predictor import Roles
 from dualtake.training.folds import assign_folds
 from dualtake.training.recipes import Recipe
@@ -26,11 +26,6 @@ class Run(NamedTuple):
     regime: str
     experiment: str = MODELS
     detail: str = ""
-
-
-def elapsed() -> pl.Expr:
-    """Seconds since the drive's first labelled window. It is never a feature."""
-    return pl.col("time") - pl.col("time").min().over(DRIVE_KEYS)
 
 
 @dataclass(frozen=True)

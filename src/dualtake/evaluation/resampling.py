@@ -1,11 +1,12 @@
 """Intervals from resampling participants. All statistics share the draws, so they are paired."""
 
 import math
+from copy import copy
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from dualtake.core.arrays import Floats, Ints
+from dualtake.core.arrays import Flags, Floats, Ints
 from dualtake.support.kernels import kernel
 
 RESAMPLES = 1000
@@ -21,14 +22,33 @@ class Resampling:
         self._weights = np.ones((self.people, 1 + RESAMPLES))
         self._weights[:, 1:] = counts.T
 
+    def within(self, rows: Flags) -> "Resampling":
+        """The same resamples, for statistics of only these rows."""
+        part = copy(self)
+        part._person = self._person[rows]
+        part.people = len(np.unique(part._person))
+        return part
+
     def ranking(self, scores: Floats, labels: Floats) -> Floats:
         """The draws of the ROC AUC, and those of the average precision."""
         order = np.argsort(-scores)
         return _ranking(scores[order], labels[order], self._person[order], self._weights)
 
+    def matched_auc(self, scores: Floats, labels: Floats, point: Ints) -> tuple[Floats, float]:
+        """The draws of the AUC among the pairs of rows of different people at the same point.
+
+        Also the share of the positive rows that are in such a pair.
+        """
+        order = np.lexsort((-labels, point))
+        rows = (scores[order], labels[order], self._person[order], point[order])
+        wins, pairs, compared = _matched_pairs(*rows, len(self._weights))
+        top, bottom = ((self._weights * (x @ self._weights)).sum(axis=0) for x in (wins, pairs))
+        return top / np.where(bottom > 0, bottom, np.nan), compared / max(labels.sum(), 1)
+
     def ratio(self, above: Floats, below: Floats) -> Floats:
         """The draws of one sum over rows divided by another."""
-        top, bottom = (np.bincount(self._person, x) @ self._weights for x in (above, below))
+        sums = (np.bincount(self._person, x, len(self._weights)) for x in (above, below))
+        top, bottom = (own @ self._weights for own in sums)
         ratio: Floats = top / np.where(bottom > 0, bottom, np.nan)
         return ratio
 
@@ -50,10 +70,10 @@ class Resampling:
     def _margin(self, draws: Floats) -> float:
         usable, people = draws[1:][np.isfinite(draws[1:])], self.people
         # A count of zero resamples to zero, which says nothing of how sure that is.
-        if people < 2 or len(usable) < 2 or not usable.any():
+        if people < 2 or math.isnan(draws[0]) or len(usable) < 2 or not usable.any():
             return math.nan
         spread = usable.std() * math.sqrt(people / (people - 1))
-        return float(stats.t.ppf(0.975, people - 1) * spread)
+        return float(special.stdtrit(people - 1, 0.975) * spread)
 
 
 @kernel
@@ -92,3 +112,21 @@ def _starts_with_positive(scores: Floats, labels: Floats, first: int) -> bool:
         if labels[row]:
             return True
     return False
+
+
+@kernel
+def _matched_pairs(
+    scores: Floats, labels: Floats, person: Ints, point: Ints, people: int
+) -> tuple[Floats, Floats, int]:
+    """Wins and pairs, by the people of the positive and the negative row. Positives come first."""
+    wins, pairs, compared = np.zeros((people, people)), np.zeros((people, people)), 0
+    for row in np.flatnonzero(labels):
+        other, paired = row + 1, False
+        while other < len(point) and point[other] == point[row]:
+            if not labels[other] and person[other] != person[row]:
+                wins[person[row], person[other]] += (1 + np.sign(scores[row] - scores[other])) / 2
+                pairs[person[row], person[other]] += 1
+                paired = True
+            other += 1
+        compared += paired
+    return wins, pairs, compared

@@ -10,13 +10,18 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from dualtake.core.settings import RESULTS_FILE, Settings
+from dualtake.evaluation.migration import from_format_1
 from dualtake.support.archive import Format
 
-FORMAT = Format("results", 1, 256 * 2**20, "Run `dualtake evaluate` with this folder as -o.")
+FORMAT = Format("results", 2, 256 * 2**20, "Run `dualtake evaluate` with this folder as -o.")
 
 
 class Facts(BaseModel):
-    """`models` holds each one's description. `skipped` says why a part of the report is absent."""
+    """`models` has each one's description, and `features`, `modalities` and `look_back` its inputs.
+
+    `follows_outcomes` is whether calibration and threshold moved during the tested drives.
+    `skipped` says why a part of the report is absent.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -29,13 +34,16 @@ class Facts(BaseModel):
     target: str
     folds: int
     resamples: int
-    clock_auc: float
+    by_drive: bool
+    follows_outcomes: bool
     known_people: int
     resting_baselines: bool
     signals: tuple[str, ...]
     inputs: tuple[str, ...]
     balanced: tuple[str, ...]
     features: dict[str, int]
+    modalities: dict[str, tuple[str, ...]]
+    look_back: dict[str, float]
     models: dict[str, str]
     varied_model: str
     skipped: dict[str, str]
@@ -74,6 +82,9 @@ def saved_results(folder: Path) -> Iterator[Results]:
                 name: pl.read_csv(members[name], schema={c: _KINDS[k] for c, k in dict(t).items()})
                 for name, t in dict(header["tables"]).items()
             }
-            yield Results(Facts.model_validate(header["facts"]), tables)
+            facts = dict(header["facts"])
+            if "clock_auc" in facts:
+                facts, tables = from_format_1(facts, tables)
+            yield Results(Facts.model_validate(facts), tables)
         except pl.exceptions.PolarsError as error:
             raise ValueError(error) from error

@@ -9,13 +9,12 @@ import polars as pl
 from sklearn.metrics import precision_recall_curve, roc_auc_score, roc_curve
 
 from dualtake.core.arrays import Floats
-from dualtake.evaluation.protocol import MODELS, POOLED, TARGET_ONLY, Protocol, Run, elapsed
+from dualtake.evaluation.protocol import MODELS, POOLED, TARGET_ONLY, Protocol, Run
 from dualtake.evaluation.resampling import Resampling
 from dualtake.training.folds import has_both_classes
 from dualtake.training.recipes import Recipe
 
 BINS = 10
-CLOCK_SLOT = 10.0  # s
 CURVE_POINTS = 300
 Row = dict[str, Any]
 
@@ -24,24 +23,28 @@ class Rankings:
     """Every run's AUC and average precision, on the same resamples."""
 
     def __init__(self, protocol: Protocol, scores: Mapping[Run, Floats]) -> None:
-        self.resampling = Resampling(protocol.person, protocol.random(3))
+        self.resampling = Resampling(protocol.unit, protocol.random(3))
         self._draws = {
             run: self.resampling.ranking(s, protocol.labels) for run, s in scores.items()
         }
 
     def of(self, run: Run) -> Row:
-        auc, precision = self._draws[run]
-        interval = self.resampling.share_interval
-        return interval("auc", auc) | interval("average_precision", precision)
+        return ranking_scores(self.resampling, self._draws[run])
 
     def difference(self, run: Run, other: Run) -> Row:
         auc, precision = self._draws[run] - self._draws[other]
         interval = self.resampling.interval
         return interval("auc_change", auc) | interval("average_precision_change", precision)
 
-    def best(self, model: str | None = None) -> Run:
-        runs = (run for run in self._runs(MODELS) if model in (None, run.model))
-        return max(runs, key=lambda run: self._draws[run][0, 0])
+    def best(self) -> Run:
+        return max(self._runs(MODELS), key=lambda run: self._draws[run][0, 0])
+
+    def fullest(self) -> list[Run]:
+        """Each model in the regime with the most data, which comes first among its runs."""
+        runs: dict[str, Run] = {}
+        for run in self._runs(MODELS):
+            runs.setdefault(run.model, run)
+        return list(runs.values())
 
     def comparisons(self, recipes: Sequence[Recipe]) -> pl.DataFrame:
         """Each run against the best, and each use of the sources against doing without."""
@@ -75,6 +78,11 @@ class Rankings:
 
     def _runs(self, experiment: str) -> list[Run]:
         return [run for run in self._draws if run.experiment == experiment]
+
+
+def ranking_scores(resampling: Resampling, draws: Floats, prefix: str = "") -> Row:
+    interval = resampling.share_interval
+    return interval(f"{prefix}auc", draws[0]) | interval(f"{prefix}average_precision", draws[1])
 
 
 def calibration_bins(probability: Floats, labels: Floats) -> pl.DataFrame:
@@ -118,17 +126,6 @@ def by_person(protocol: Protocol, probability: Floats) -> pl.DataFrame:
         rows.append((protocol.index["participant"][first], len(labels), int(labels.sum()), auc))
     schema = {"participant": str, "windows": int, "positive": int, "auc": float}
     return pl.DataFrame(rows, schema, orient="row")
-
-
-def clock_auc(protocol: Protocol) -> float:
-    """How well the time since the start alone predicts, as it does where events are scripted."""
-    slot = protocol.index.select((elapsed() // CLOCK_SLOT).rank("dense")).to_numpy()[:, 0]
-    fold, labels = protocol.fold[protocol.tested], protocol.labels
-    rates = np.empty(len(labels))
-    for held in (fold == index for index in range(protocol.folds)):
-        positive, seen = (np.bincount(slot, weights * ~held) for weights in (labels, 1.0))
-        rates[held] = ((positive + labels[~held].mean()) / (seen + 1))[slot[held]]
-    return float(roc_auc_score(labels, rates))
 
 
 def _thinned(curve: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from dualtake.core.arrays import Floats
-from dualtake.reporting.charts import COLOURS, FULL, GREY, guide, rows_height, series_style
+from dualtake.reporting.shapes import COLOURS, FULL, GREY, guide, rows_height, series_style
 from dualtake.signals.synchronised import describe_signal
 
 _MOST_LABELS = 40
