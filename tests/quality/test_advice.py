@@ -60,6 +60,7 @@ CASES = {
     control_rules.LOST_INPUT: {"brake": np.where(TIME < 15, 0, NAN)},
     control_rules.UNLABELLED: {},
     study_rules.EARLY: {"brake": during(6, 7)},
+    study_rules.COPY: {name: values.round(3) for name, values in sound(1).items()},
     study_rules.ABSENT: {"eda": None},
 }
 
@@ -156,6 +157,11 @@ def test_an_empty_takeover_column_filled_with_zeros_gives_labels():
     before, after = dualtake.check(frame), dualtake.check(frame.fill_nan(0))
     assert (before.drives[0].counts.labelled, kinds(before)) == (0, {control_rules.EMPTY_TAKEOVERS})
     assert (after.drives[0].counts.labelled, after.problems) == (68, [])
+
+
+def test_an_empty_takeover_column_is_no_problem_where_empty_means_none(tmp_path):
+    write(tmp_path, {"takeover": NAN}, {"takeover": np.where(TIME == 50, 1, NAN)})
+    assert dualtake.check(tmp_path).problems == []
 
 
 def test_pedals_that_are_empty_in_manual_driving_are_not_lost(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dualtake.control.events import with_events
 from dualtake.control.labels import WindowCounts
 from dualtake.core.drive import Problem
 from dualtake.core.settings import Settings
@@ -14,7 +15,7 @@ from dualtake.io.study.opening import Study
 from dualtake.quality.causes import Cause, Occurrence, gather
 from dualtake.quality.drive import DriveQuality, assess_drive, channel_order
 from dualtake.quality.findings import Finding, from_reader
-from dualtake.quality.study_rules import add_absent_channels, mobility_findings
+from dualtake.quality.study_rules import add_absent_channels, add_copies, mobility_findings
 from dualtake.support.workers import Workers
 
 
@@ -114,9 +115,12 @@ class Quality:
 
 def assess(study: Study, workers: Workers) -> tuple[list[DriveQuality], list[Finding]]:
     """Each drive, and the findings that belong to none."""
-    drives = workers.map("Checking", partial(assess_drive, study.settings), study.recordings)
+    recordings = with_events(study.recordings)
+    drives = workers.map("Checking", partial(assess_drive, study.settings), recordings)
+    driven = [drive for drive in drives if not drive.recording.baseline]
+    add_copies(driven)
     findings = list(map(from_reader, study.problems))
-    for group in _mobilities([d for d in drives if not d.recording.baseline]).values():
+    for group in _mobilities(driven).values():
         add_absent_channels(group, study.ignored, study.settings)
         findings += mobility_findings(group, study.settings)
     return drives, findings

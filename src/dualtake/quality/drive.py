@@ -11,6 +11,7 @@ from dualtake.core.arrays import Flags, Floats
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import KEYS, Problem, Recording
 from dualtake.core.settings import MAX_DRIVE_SECONDS, Settings
+from dualtake.dataset.copies import Signature, signature
 from dualtake.quality.channel import ChannelQuality, measure
 from dualtake.quality.control_rules import control_findings
 from dualtake.quality.findings import LEAVE_OUT, Finding, Remedy, from_reader
@@ -24,6 +25,7 @@ class DriveQuality:
 
     recording: Recording
     findings: list[Finding]
+    signature: Signature = field(repr=False)
     start: float = 0.0
     duration: float = 0.0
     counts: WindowCounts = field(default_factory=WindowCounts)
@@ -56,9 +58,8 @@ class DriveQuality:
 def assess_drive(settings: Settings, recording: Recording) -> DriveQuality:
     drive = recording.load()
     remedy = Remedy() if drive.channels else LEAVE_OUT
-    quality = DriveQuality(
-        recording, [from_reader(p)._replace(remedy=remedy) for p in drive.problems]
-    )
+    read = [from_reader(problem)._replace(remedy=remedy) for problem in drive.problems]
+    quality = DriveQuality(recording, read, signature(drive))
     sampled = any(len(series.time) for series in drive.channels.values())
     span = (drive.start, drive.end) if sampled else (0.0, 0.0)
     quality.start, quality.duration = span[0], span[1] - span[0]

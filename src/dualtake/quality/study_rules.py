@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 
 from dualtake.core.settings import Settings
+from dualtake.dataset.copies import find_copies
 from dualtake.quality.control_rules import UNSEEN_INPUT
 from dualtake.quality.drive import DriveQuality
 from dualtake.quality.findings import LEAVE_OUT, Finding, Harm, Kind, ignoring, setting
@@ -19,9 +20,14 @@ NO_TAKEOVER = Kind(
     "`throttle_threshold`. An on/off channel of your own counts if both `extra_channels` and "
     "`inputs` list it.",
 )
+COPY = Kind(
+    Harm.STOPS,
+    "the same recording under two names",
+    "A model would be scored on what it has learned. Keep only the one whose name is right.",
+)
 EARLY = Kind(
     Harm.LABELS,
-    "the first window swallows takeovers",
+    "takeovers too early for any window",
     "No window ends before them, so they are neither learned nor scored.",
 )
 ABSENT = Kind(
@@ -29,6 +35,15 @@ ABSENT = Kind(
     "absent, though most drives have it",
     "Its features are missing, and the rest of the drive is used. Look for a lost file.",
 )
+
+
+def add_copies(drives: list[DriveQuality]) -> None:
+    """The shortest name is taken for the original."""
+    named = {drive.title: drive for drive in drives}
+    for names in find_copies({title: drive.signature for title, drive in named.items()}):
+        original, *copies = sorted(names, key=len)
+        for copy in copies:
+            named[copy].add(Finding(COPY, f"is the same recording as {original}", None, LEAVE_OUT))
 
 
 def add_absent_channels(
@@ -67,5 +82,5 @@ def mobility_findings(drives: list[DriveQuality], settings: Settings) -> Iterato
                 f"{early:,} of {len(takeovers):,} takeovers come before the first window, of "
                 f"{settings.window:g} s, has ended"
             )
-            remedy = setting("window", window, "To keep most of them")
+            remedy = setting("window", window, "To keep more of them")
             yield Finding(EARLY, cause, None, remedy, 1 / window, mobility)

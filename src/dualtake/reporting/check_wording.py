@@ -17,7 +17,7 @@ class Group(NamedTuple):
 
 
 HARMS = {
-    Harm.STOPS: Group("Stops a run", "Fix these first: other commands refuse the study.", 10),
+    Harm.STOPS: Group("Stops a run", "Fix these first, or the study cannot be evaluated.", 10),
     Harm.LABELS: Group(
         "Distorts the takeovers", "A run goes on, but with false or missing takeovers."
     ),
