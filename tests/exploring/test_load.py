@@ -75,6 +75,9 @@ def test_people_mobilities_and_modalities_can_be_chosen(table):
     (drive,) = dualtake.load(table, participants=["P2"], mobilities="car", modalities="skin")
     assert (str(drive), drive.frame.columns) == ("P2/car/one", ["time", "eda"])
     assert drive.takeovers["takeover_time"].to_list() == [3]
+    own = table.with_columns(fog=pl.col("request"), noise=pl.col("vx"))
+    states = dualtake.load(own, extra_channels=["fog", "noise"], modalities="states")
+    assert states[0].frame.columns == ["time", "fog"]
     for wrong in ({"participants": "P9"}, {"mobilities": []}, {"modalities": "eda"}, {"rate": 0}):
         with pytest.raises(dualtake.InputError, match=f"^{min(wrong)}: "):
             dualtake.load(table, **wrong)

@@ -3,13 +3,18 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from dualtake.api.opening import StudySource, opened
 from dualtake.api.selection import Names, chosen_drives, chosen_names
+from dualtake.core.channels import CHANNELS
 from dualtake.core.errors import InputError
+from dualtake.core.settings import Settings
 from dualtake.dataset.takeovers import each_drive
 from dualtake.exploring.drive import LoadedDrive, prepared
 from dualtake.exploring.drives import Drives
-from dualtake.signals.synchronised import RATE, describe_signal
+from dualtake.extraction.switches import MODALITY as STATES
+from dualtake.signals.synchronised import RATE, Synchronised, describe_signal
 from dualtake.support.workers import Workers
 
 
@@ -56,11 +61,21 @@ def load(
     read = each_drive(
         found, Workers(jobs, progress=progress), partial(prepared, found.settings, rate)
     )
-    known = {describe_signal(name).modality for _, (s, *_) in read for name in s.values}
-    kept = chosen_names("modalities", modalities, known)
+    modality = _modalities([signals for _, (signals, *_) in read], found.settings)
+    kept = chosen_names("modalities", modalities, set(modality.values()))
     drives = []
     for recording, (signals, control, takeovers) in read:
-        values = {n: v for n, v in signals.values.items() if describe_signal(n).modality in kept}
+        values = {n: v for n, v in signals.values.items() if modality[n] in kept}
         signals = signals._replace(values=values)
         drives.append(LoadedDrive(recording, found.settings, signals, control, takeovers))
     return Drives(drives)
+
+
+def _modalities(drives: list[Synchronised], settings: Settings) -> dict[str, str]:
+    """Of each signal. A user's on/off channels form one modality, as they do in a model."""
+    modality = {name: describe_signal(name).modality for d in drives for name in d.values}
+    for name in modality.keys() & set(settings.extra_channels) - CHANNELS.keys():
+        recorded = (d.values[name] for d in drives if name in d.values)
+        if all(np.isin(np.nan_to_num(values), (0, 1)).all() for values in recorded):
+            modality[name] = STATES
+    return modality
