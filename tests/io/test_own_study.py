@@ -150,8 +150,8 @@ def test_the_guide_ends_in_a_report(lab, capsys):
 
 
 def test_exports_give_the_labels_and_features_of_the_native_form(lab):
-    # The E4's heart rate comes from its beats, so the native one must too.
-    put(Path("native/study.toml"), 'ignore = ["hr"]')
+    # The E4's heart rate comes from its beats, so the native one must too. The lab has no scene.
+    put(Path("native/study.toml"), 'ignore = ["hr", "automation", "request"]')
     run(blocks("sh")[1])
     found, starts = pl.read_csv("features.csv"), lab[1]
     native = dualtake.features("native", raw=True)

@@ -3,7 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualtake.core.channels import CHANNELS, GAZE_CLASSES
+from dualtake.control.timeline import control_of
+from dualtake.core.channels import GAZE_CLASSES, describe
+from dualtake.core.drive import Drive
+from dualtake.core.settings import Settings
 from dualtake.simulation.recordings import simulate_recordings
 
 
@@ -24,12 +27,12 @@ def presses_per_second(channels):
 @given(seed=st.integers(0, 2**31 - 1), minutes=st.floats(1, 10))
 def test_every_channel_is_ordered_and_in_range(seed, minutes):
     for recording in simulate_recordings(1, seed, minutes):
-        for name, (time, values, _) in recording.load().channels.items():
+        for name, (time, values, *_) in recording.load().channels.items():
             known = values[~np.isnan(values)]
             assert time.dtype == values.dtype == np.float64
             assert len(time) == len(values)
             assert np.all(np.diff(time) > 0)
-            assert np.all((known >= CHANNELS[name].low) & (known <= CHANNELS[name].high))
+            assert np.all((known >= describe(name).low) & (known <= describe(name).high))
 
 
 def test_a_person_depends_on_the_seed_and_not_on_the_size_of_the_study():
@@ -69,3 +72,24 @@ def test_sensors_blink_and_drop_out(drives):
     for name in ("eda", "hr", "gaze_x"):
         lost = np.mean([np.isnan(channels[name].values).mean() for _, channels in drives])
         assert 0 < lost < 0.1
+
+
+def test_requests_come_at_one_place_and_most_are_answered(drives):
+    places, answered = [], 0
+    for recording, channels in drives:
+        if recording.mobility == "car":
+            control = control_of(Drive(channels), Settings())
+            rows = channels["x"].time.searchsorted(control.requests()[:, 0])
+            places += [(channels["x"].values[row], channels["y"].values[row]) for row in rows]
+            answered += np.isfinite(control.takeovers().request_time).sum()
+    assert np.ptp(places, axis=0).max() < 3
+    assert 0.7 * len(places) < answered < len(places)
+
+
+def test_the_road_ahead_is_sometimes_empty_and_a_horn_lasts_one_sample(drives):
+    def joined(name):
+        return np.concatenate([channels[name].values for _, channels in drives])
+
+    assert 0.2 < np.isnan(joined("lead_distance")).mean() < 0.5
+    assert 0 < joined("roadworks").mean() < 0.2
+    assert np.diff(np.flatnonzero(joined("horn"))).min() > 1

@@ -1,5 +1,6 @@
 """Write a synthetic study in the native layout."""
 
+import json
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import polars as pl
 from dualtake.core.drive import Drive, Series
 from dualtake.core.errors import InputError
 from dualtake.simulation.recordings import PAPER_MINUTES, PAPER_PARTICIPANTS, simulate_recordings
+from dualtake.simulation.scene import EXTRA_CHANNELS
 
 # The channels of one file share their timestamps.
 _FILES = {
@@ -19,7 +21,9 @@ _FILES = {
     "ibi": ("ibi",),
     "gaze": ("gaze_x", "gaze_y", "gaze_object"),
     "vehicle": ("steering", "vx", "vy", "yaw_rate", "aggressive", "proactive", "brake", "throttle"),
+    "scene": ("automation", "request", "lead_distance", "lane_offset", "x", "y", *EXTRA_CHANNELS),
 }
+_CONFIG = f"synthetic = true\nextra_channels = {json.dumps(EXTRA_CHANNELS)}\n"
 
 
 def simulate(
@@ -56,7 +60,7 @@ def simulate(
         if not low <= value <= high:
             raise InputError(name, f"{value} is out of range", f"Choose {low} to {high:,}.")
     with _new_folder(Path(folder)) as scratch:
-        (scratch / "study.toml").write_text("synthetic = true\n", encoding="utf-8")
+        (scratch / "study.toml").write_text(_CONFIG, encoding="utf-8")
         for each in simulate_recordings(participants, seed, minutes):
             _write_drive(each.load(), scratch / each.participant / each.mobility / each.name)
     return Path(folder)

@@ -8,6 +8,7 @@ import numpy as np
 from dualtake.core.drive import Drive, Recording
 from dualtake.simulation.body import eyes, heart, skin
 from dualtake.simulation.road import Trip, road_events, vehicle
+from dualtake.simulation.scene import scene
 from dualtake.simulation.traits import MOBILITIES, Person
 
 PAPER_PARTICIPANTS = 42
@@ -21,7 +22,8 @@ def simulate_drive(trip: Trip, seed: tuple[int, ...]) -> Drive:
     rng = np.random.default_rng(seed)
     events = road_events(rng, trip)
     parts = [sensor(rng, trip, events) for sensor in (skin, heart, eyes, vehicle)]
-    return Drive({name: series for part in parts for name, series in part.items()})
+    channels = {name: series for part in parts for name, series in part.items()}
+    return Drive(channels | scene(rng, trip, events, channels))
 
 
 def simulate_recordings(participants: int, seed: int, minutes: float) -> list[Recording]:
