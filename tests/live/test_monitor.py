@@ -193,3 +193,25 @@ def test_the_simulator_loop_in_the_docs(model, study, tmp_path, monkeypatch, cap
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], {})
     assert "slowing down" in capsys.readouterr().out
     assert set(dualtake.Profile.load("P01.json").habits) == {"car", "scooter"}
+
+
+def test_a_lost_pedal_degrades_and_lost_sensors_give_no_number(model, rows):
+    rows = [r for r in rows if r["time"] < (20 if "throttle" in r else 50)]
+    nulls = [r if r["time"] < 40 else dict.fromkeys(r) | {"time": r["time"]} for r in rows]
+    at = {line.time: line for line in push_all(Monitor(model, "car"), nulls)}
+    assert {at[t].missing for t in range(24, 40) if at[t].probability} == {("throttle",)}
+    assert [at[t].probability for t in range(44, 50)] == [None] * 6
+
+
+def test_a_new_mobility_and_a_stuck_channel_are_said_in_lines_and_messages(model, rows):
+    lines, said = [], []
+    options = {"on_prediction": lines.append, "on_message": said.append}
+    dualtake.monitor(model, mobility="tram", source=rows, **options)
+    first = next(line.to_dict() for line in lines if line.probability)
+    assert first["calibrating"]
+    assert f"above {first['threshold']:.3f}" in said[0]
+    assert sum("calibrating" in message for message in said) == 1
+    stuck = ({"time": t / 4, "vx": 0, "brake": 0, "hr": 70 + t % 5} for t in range(1600))
+    summary = dualtake.monitor(model, source=stuck, **options)
+    assert f"vx is not used: {lines[-1].distrusted['vx']}" in said
+    assert "Not used: vx" in str(summary)

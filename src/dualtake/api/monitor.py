@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
-from dualtake.core.drive import Drive, Recording
+from dualtake.core.drive import Drive
 from dualtake.core.errors import InputError, missing_extra
 from dualtake.extraction.profile import Profile
 from dualtake.live.live_drive import Chunk
@@ -41,6 +41,12 @@ class _Input(NamedTuple):
     description: str
     blocks: BlockSource
     stops_itself: bool = False
+
+
+class _Replayed(NamedTuple):
+    name: str
+    mobility: str
+    drive: Drive
 
 
 def monitor(
@@ -106,12 +112,13 @@ def monitor(
     sources = {"source": source, "--udp": udp, "--replay": replay, "--lsl": lsl or None}
     _check_choices(sources, study, speed, streams, ui, port)
     predictor, stop = as_predictor(model), stop or Event()
-    recording, drive = (None, None) if replay is None else _open_drive(replay, predictor)
+    replayed = None if replay is None else _open_drive(replay, predictor)
+    drive = replayed.drive if replayed else None
     settled: list[tuple[int, Chunk]] = []
     is_watched = ui or record is not None
     live = Monitor(
         predictor,
-        mobility or (recording.mobility if recording else None),
+        mobility or (replayed.mobility if replayed else None),
         None if profile is None else Profile.load(Path(profile)),
         study=study,
         tolerance=tolerance,
@@ -133,7 +140,8 @@ def monitor(
         if outlet:
             _add_outlet(session, lsl)
         if is_watched:
-            heading = Heading(_name(recording, record), given.description, drive is not None)
+            name = replayed.name if replayed else "/".join(Path(record or "").parts[-3:])
+            heading = Heading(name or "Live ride", given.description, drive is not None)
             stack.enter_context(_watching(session, heading, record, (port or 0) if ui else None))
         if save_profile is not None:
             stack.enter_context(_saving(live, Path(save_profile), profile))
@@ -176,23 +184,20 @@ def _check_choices(
         raise InputError("--speed", f"{speed:g} is not above 0", "Give 1 for real time, or inf.")
 
 
-def _open_drive(place: Place, predictor: Predictor) -> tuple[Recording, Drive]:
+def _open_drive(place: Place, predictor: Predictor) -> _Replayed:
     from dualtake.api.opening import opened
+    from dualtake.prediction.drives import ridden_as
 
     settings = predictor.plan.settings
-    recordings = opened(place, settings.model_dump()).recordings
-    if len(recordings) > 1:
+    study = opened(place, settings.model_dump())
+    recording, *others = study.recordings
+    if others:
         fix = "Name the file or folder of one, or use `dualtake predict`."
-        raise InputError(place, f"holds {len(recordings)} drives", fix)
-    drive = recordings[0].load()
+        raise InputError(place, f"holds {len(study.recordings)} drives", fix)
+    drive = recording.load()
     predictor.require_sensors(signals_from(drive.channels, settings), str(place))
-    return recordings[0], drive
-
-
-def _name(replayed: Recording | None, record: Place | None) -> str:
-    if replayed:
-        return f"{replayed.participant}/{replayed.mobility}/{replayed.name}"
-    return "Live ride" if record is None else "/".join(Path(record).parts[-3:]) or "Live ride"
+    name = f"{recording.participant}/{recording.mobility}/{recording.name}"
+    return _Replayed(name, ridden_as(predictor, study)[recording.mobility], drive)
 
 
 def _ready(live: Monitor) -> str:

@@ -1,9 +1,10 @@
 """One drive on one clock: samples settle in order, and windows are predicted as they close."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from dualtake.control.timeline import Control, has_events
@@ -173,14 +174,20 @@ class LiveDrive:
             self._setup.on_samples(self.number, {c[0]: as_series(*c) for c in columns})
 
     def _predict(self, ends: Floats) -> Iterator[Prediction]:
-        ride, times = self._ride or self._begin(), ends.tolist()
-        columns, verdicts = self.screen.release(times)
+        ride = self._ride or self._begin()
+        columns, verdicts = self.screen.release(ends.tolist())
         ride.push({column[0]: self._series(*column) for column in columns})
+        first = 0
+        for refused, alike in groupby(verdicts):
+            stop = first + len(list(alike))
+            yield from self._advance(ride, ends[first:stop], refused)
+            first = stop
+
+    def _advance(self, ride: Ride, ends: Floats, refused: dict[str, str]) -> Iterator[Prediction]:
+        ride.withheld, lacking = self._withheld(refused) if refused else (set(), ())
         steps = ride.advance(ends)
-        for row, (time, refused) in enumerate(zip(times, verdicts, strict=True)):
-            missing = steps.missing[row]
-            if refused:
-                missing += tuple(name for name in refused if self._misses(name, missing))
+        for row, time in enumerate(ends.tolist()):
+            missing = tuple(dict.fromkeys((*steps.missing[row], *lacking)))
             distrusted = {n: why for n, why in ride.distrusted.items() if n in missing} | refused
             if math.isnan(probability := steps.probability.item(row)):
                 state: State = "stale" if steps.eligible[row] else "intervening"
@@ -201,10 +208,13 @@ class LiveDrive:
                 distrusted,
             )
 
-    def _misses(self, channel: str, named: tuple[str, ...]) -> bool:
-        """Whether the model would use a channel that is not yet `named` as missing."""
-        used = signals_from([channel], self._settings) & self._setup.predictor.plan.signals
-        return bool(used) and channel not in named
+    def _withheld(self, refused: Collection[str]) -> tuple[set[str], tuple[str, ...]]:
+        """The refused channels that no other stands in for, and those that the model would use."""
+        gives = {name: signals_from([name], self._settings) for name in self.screen.channels}
+        others = frozenset().union(*(gives[name] for name in gives if name not in refused))
+        used = self._setup.predictor.plan.signals
+        alone = {name for name in refused if gives[name].isdisjoint(others)}
+        return alone, tuple(name for name in refused if gives[name] & used)
 
     def _series(self, channel: str, times: Sequence[float], values: Sequence[Any]) -> Series:
         if channel == NAMED and self._setup.replayed:

@@ -62,7 +62,7 @@ class Monitor:
             fix = f"Choose 0 to {LONGEST_TOLERANCE:g} seconds."
             raise InputError("tolerance", f"{tolerance} is out of range", fix)
         self.predictor = predictor = as_predictor(model)
-        self.mobility = predictor.spelled(mobility or _intended_mobility(predictor))
+        self.mobility = predictor.spelled(mobility or predictor.assumed())
         self.tolerance = tolerance
         self.threshold = predictor.threshold(self.mobility)
         self.faults: Faults = Counter()
@@ -113,7 +113,13 @@ class Monitor:
 
     def take(self, block: Block) -> list[Prediction]:
         """As `push`, for samples that have been read."""
-        return self._noted(self._take(block))
+        drive = self._drive
+        lines = (
+            drive.accept(block)
+            if not self._jump and drive.reaches(block)
+            else self._weigh_jump(block)
+        )
+        return lines and self._noted(lines)
 
     def idle(self, seconds: float) -> list[Prediction]:
         """Say that `clock` has stood still for so long, in all, while the wall clock ran.
@@ -141,11 +147,11 @@ class Monitor:
             return {}
         return self.predictor.explain(prediction.features, self.mobility)
 
-    def _take(self, block: Block) -> list[Prediction]:
+    def _weigh_jump(self, block: Block) -> list[Prediction]:
+        """Samples that are far from the clock, or that come while such are held."""
         drive = self._drive
         if drive.reaches(block):
-            if self._jump:
-                self._dismiss_jump()
+            self._dismiss_jump()
             return drive.accept(block)
         jump = self._jump
         if not (jump and jump.extend(block)):
@@ -178,8 +184,3 @@ class Monitor:
         for block in self._jump.blocks if self._jump else ():
             self._drive.accept_aside(block)
         self._jump = None
-
-
-def _intended_mobility(predictor: Predictor) -> str:
-    sources, target = predictor.roles
-    return target or (sources[0] if len(sources) == 1 else "unnamed")

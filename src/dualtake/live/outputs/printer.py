@@ -18,7 +18,7 @@ class Printer:
     `dropped` counts the lines that never reached a reader who had stalled.
     """
 
-    def __init__(self, stream: TextIO, stop: Event) -> None:
+    def __init__(self, stream: TextIO | None, stop: Event) -> None:
         self.error: OSError | None = None
         self.dropped = 0
         self._stream, self._stop = stream, stop
@@ -26,9 +26,9 @@ class Printer:
         self._stalled = False
         self._closed, self._thread = Event(), None
         # A notebook's stream never stalls, and its descriptor is not where it shows.
-        if stream in (sys.__stdout__, sys.__stderr__):
+        if stream and stream in (sys.__stdout__, sys.__stderr__):
             stream.flush()
-            self._thread = Thread(target=self._write, args=(stream.fileno(),), daemon=True)
+            self._thread = Thread(target=self._write, args=(stream,), daemon=True)
             self._thread.start()
 
     @property
@@ -38,7 +38,8 @@ class Printer:
 
     def __call__(self, line: str) -> None:
         if self._thread is None:
-            print(f"{line}\n", end="", file=self._stream, flush=True)
+            if self._stream:  # a program without a console has none
+                print(f"{line}\n", end="", file=self._stream, flush=True)
             return
         try:
             self._lines.put(f"{line}\n", block=not self._stalled, timeout=_PATIENCE)
@@ -59,12 +60,12 @@ class Printer:
                 self.dropped += self._lines.qsize()
                 return
 
-    def _write(self, descriptor: int) -> None:
+    def _write(self, stream: TextIO) -> None:
         # Unbuffered, because Python cannot exit while a thread holds the stream's lock.
         while not (self._closed.is_set() and self._lines.empty()):
-            data = self._lines.get().encode(self._stream.encoding, "backslashreplace")
+            data = self._lines.get().encode(stream.encoding, "backslashreplace")
             try:
                 while data and not self.error:
-                    data = data[os.write(descriptor, data) :]
+                    data = data[os.write(stream.fileno(), data) :]
             except OSError as error:
                 self.error = error

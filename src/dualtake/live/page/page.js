@@ -19,6 +19,7 @@ const MODALITIES = {
   gaze_semantics: "Things looked at",
   manoeuvre: "Steering",
   can: "Speed and turning",
+  pedals: "Pedals",
   scene: "Traffic and lane",
   place: "Place on the road",
   request: "Takeover request",

@@ -52,6 +52,8 @@ class SampleReader:
         self, messages: Sequence[Message], on_unread: Callable[[str], None] | None = None
     ) -> list[Block]:
         """`on_unread` gets each key that is not read. Without it or a study, that is an error."""
+        if len(messages) == 1:
+            return to_blocks((self._read(messages[0], on_unread),))
         return to_blocks([self._read(message, on_unread) for message in messages])
 
     def layout(

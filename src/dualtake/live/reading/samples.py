@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ NAMED = "gaze_object"  # the one channel whose values are text
 LEAP = 2.0  # s by which a timestamp may differ from the newest and still be believed at once
 LONGEST_NAME = 100
 LATEST_TIME = 9e11  # s; a larger number is Unix time in a smaller unit, or no time
+_LISTS = (list, np.ndarray)  # known at once, where `isinstance` with `Real` is slow
 _LOST = frozenset(LOST)
 
 # A channel, its times, and its values: floats, or for `NAMED` text or None.
@@ -47,7 +49,7 @@ def to_blocks(read: Sequence[Samples]) -> list[Block]:
     [(0.0, 1.0), (9.0, 9.0)]
     """
     if len(read) == 1 and len(read[0][0]) == 1:
-        ((time,), columns), *_ = read
+        (time,), columns = read[0]
         return [Block(time, time, 1, columns)]
     moments = np.unique(np.concatenate([(), *(times for times, _ in read)]))
     columns = [column for _, more in read for column in more]
@@ -65,9 +67,9 @@ def read_samples(sample: Mapping[str, Any]) -> Samples:
     time = sample.get("time")
     if time is None or isinstance(time, bool):
         raise InputError("time", "is missing", 'Give each sample a "time" in seconds.')
-    single = type(time) is float or isinstance(time, Real | str)
+    single = type(time) is float or (type(time) not in _LISTS and isinstance(time, Real | str))
     times = (_number("time", time),) if single else _numbers("time", time)
-    if not (abs(times[0]) < LATEST_TIME if single else (np.abs(times) < LATEST_TIME).all()):
+    if not (abs(times[0]) < LATEST_TIME if single else _are_times(times)):
         raise InputError("time", "is not finite, or too large", "Give seconds.")
     columns: list[SampleColumn] = []
     for name, value in sample.items():
@@ -97,6 +99,10 @@ def cells_of(channel: str, series: Series, part: slice | Flags = slice(None)) ->
     if channel == NAMED:
         return [series.names[int(code)] if code >= 0 else None for code in values]
     return values
+
+
+def _are_times(times: Sequence[float]) -> bool:
+    return not times or (max(map(abs, times)) < LATEST_TIME and not math.isnan(sum(times)))
 
 
 def _number(channel: str, value: Any) -> float:
@@ -132,11 +138,17 @@ def _name(value: Any) -> str | None:
     return None if (name := value.strip()).lower() in _LOST else name
 
 
+_known_name = lru_cache(1024)(_name)
+
+
 def _sequence(channel: str, given: Any, count: int) -> Sequence[Any]:
-    is_scalar = isinstance(given, str | Mapping) or getattr(given, "ndim", 1) == 0
+    is_scalar = type(given) not in _LISTS and isinstance(given, str | Mapping)
+    is_scalar = is_scalar or getattr(given, "ndim", 1) == 0
     if is_scalar or not hasattr(given, "__len__") or len(given) != count:
         raise InputError(channel, f"is no list of {count} values", "Send one for each time.")
-    return [_name(value) for value in given] if channel == NAMED else _numbers(channel, given)
+    if channel != NAMED:
+        return _numbers(channel, given)
+    return [_known_name(value) if type(value) is str else _name(value) for value in given]
 
 
 def _in_order(column: SampleColumn) -> SampleColumn:
