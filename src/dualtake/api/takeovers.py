@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from dualtake.api.opening import Output, StudySource, opened
-from dualtake.api.selection import Names, chosen_drives
+from dualtake.api.selection import Names
 from dualtake.control.measures import QUALITY_SECONDS
 from dualtake.core.errors import InputError
 from dualtake.dataset.takeovers import takeover_table
@@ -56,7 +56,7 @@ def takeovers(
         raise InputError("after", f"{after:g} s is out of range", "Choose 1 to 600.")
     if output is not None:
         check_table_path(Path(output))
-    found = chosen_drives(opened(study, settings, output, TAKEOVERS), participants)
+    found = opened(study, settings, output, TAKEOVERS, participants)
     table = takeover_table(found, Workers(jobs, progress=progress), after)
     if output is not None:
         write_table(table, Path(output))

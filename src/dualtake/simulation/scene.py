@@ -41,7 +41,9 @@ def scene(
         "x": length / (2 * np.pi) * np.cos(2 * np.pi * laps),
         "y": length / (2 * np.pi) * np.sin(2 * np.pi * laps),
         "roadworks": 1.0 * (np.digitize(laps % 1, _ROADWORKS) == 1),
-        "horn": shapes.bumps(time, events.seen + 1, 1.0 * (events.severity > 1), np.ones(1)),
+        "horn": shapes.bumps(
+            time, events.seen + 1, np.where(events.severity > 1, 1.0, 0.0), np.ones(1)
+        ),
     }
     return {name: Series(time, values.round(2)) for name, values in signals.items()}
 
