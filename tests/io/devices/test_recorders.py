@@ -341,3 +341,14 @@ def test_damage_gives_samples_or_a_message(name, tmp_path, write, load):
         for series in drive.channels.values():
             assert np.isfinite(series.time).all()
             assert (np.diff(series.time) >= 0).all()
+
+
+def test_a_sources_dated_files_keep_their_distance_on_an_undated_clock(write, load):
+    files = {
+        "a_HR.txt": "Phone timestamp;HR [bpm]\n2024-06-13T12:00:00.000;70\n",
+        "a_RR.txt": "Phone timestamp;RR-interval [ms]\n2024-06-13T12:00:05.000;800\n",
+        "car.csv": CAR.format(0, 9),
+        "study.toml": "sources.polar.offset = 2",
+    }
+    channels = load(write(files)).channels
+    assert (channels["hr"].time, channels["ibi"].time) == ([2], [7])

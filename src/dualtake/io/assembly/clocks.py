@@ -36,6 +36,15 @@ def fit_markers(own: Floats, other: Floats) -> list[tuple[float, float, float]]:
     return fits
 
 
+def share_zeros(streams: Sequence[Stream]) -> None:
+    """A source's dated files keep their distances, whichever clock they end up on."""
+    dated = [(stream, stream.zero) for stream in streams if stream.zero]
+    for stream, (date, clock) in dated:
+        first = min(zero[0] for other, zero in dated if other.source == stream.source)
+        stream.move(date - first)
+        stream.zero = first, clock
+
+
 def use_dates(streams: Sequence[Stream]) -> None:
     """A header's date places a recording, unless the drive's other files have no dates."""
     others = {s.clock in ("unix", "local") for s in streams if s.channels and not s.zero}

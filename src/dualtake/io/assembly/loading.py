@@ -11,7 +11,7 @@ from dualtake.core.drive import KEYS, Drive, Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.core.settings import MAX_DRIVE_SECONDS
 from dualtake.intake.doubts import on_off_doubts, pedal_doubts
-from dualtake.io.assembly.clocks import check_clocks, describe, synchronise, use_dates
+from dualtake.io.assembly.clocks import check_clocks, describe, share_zeros, synchronise, use_dates
 from dualtake.io.assembly.merging import merge, settle_guesses
 from dualtake.io.assembly.readers import Part, read_part
 from dualtake.io.devices import DEVICES
@@ -90,6 +90,7 @@ class DriveLoader:
 
     def _align(self, whole: Stream, streams: list[Stream]) -> None:
         sources, unplaced = self.config.all_sources, []
+        share_zeros(streams)
         for stream in streams:
             source = sources.get(stream.source, PLAIN)
             offset = self.facts.offsets.get(stream.source, source.offset)

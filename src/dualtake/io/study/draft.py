@@ -146,7 +146,7 @@ class _Draft:
                 yield "# gaze.fov = [100, 100]  # TODO: the scene's frame in degrees"
             elif "size" not in gaze and "x" in gaze:
                 yield "# gaze.size = [1920, 1080]  # TODO: the scene's frame in pixels"
-            if declared.own_clock and len(self.kinds) > 1:
+            if declared.own_clock and not declared.start and len(self.kinds) > 1:
                 yield from _own_clock_keys(sheet)
         elif sheet:
             yield from table_keys(kind, sheet, keyed=kind is self.keyed or device == TAKEOVERS)
