@@ -189,7 +189,7 @@ def test_conditions_are_contrasted_within_people_where_each_had_both(tasks):
     paired = stats.ttest_rel(delays["reading"], delays["none"])
     found = tests.filter(condition="task").select("difference", "^difference_.*$", "p").row(0)
     assert found == pytest.approx((2, *paired.confidence_interval(), paired.pvalue))
-    assert "differed by task: +2.00" in " ".join(result.findings)
+    assert "differed by “task”: +2.00" in " ".join(result.findings)
     rates = result.tables["conditions"].filter(condition="task")
     assert rates.select("level", "takeovers").rows() == [("none", 6), ("reading", 6)]
     assert rates["rate"].to_list() == pytest.approx(6 / rates["hours"])
@@ -201,6 +201,16 @@ def test_a_course_shows_what_comes_before_a_takeover_and_not_a_matched_moment(ta
     dip = speed.filter(pl.col("mean") < 12.49)
     assert dip.select("moment", "mean").unique().rows() == [("takeover", 8.5)]
     assert (dip["lag"].min(), dip["lag"].max()) == (-2, -0.25)
+
+
+def test_someone_with_little_eligible_time_does_not_decide_a_contrast_of_rates():
+    drives = [drive(p, [20.5 + p, 50.5, 80.5], "a", task="a") for p in range(6)]
+    drives += [drive(p, [20.5 + p], "b", seconds=120 if p else 25, task="b") for p in range(6)]
+    tables = dualtake.evaluate(pl.concat(drives), **QUICK).tables
+    first, second = tables["conditions"]["rate"]
+    found = tables["contrasts"].filter(measure="rate").row(0, named=True)
+    assert found["difference"] == pytest.approx(second - first)
+    assert found["difference_high"] < 0
 
 
 def test_a_condition_with_many_levels_is_named_and_not_compared():

@@ -81,13 +81,17 @@ def scores_by_condition(scores: SubsetScores, levels: Levels, run: Run) -> pl.Da
 
 
 def person_rates(protocol: Protocol, levels: Levels) -> Iterator[pl.DataFrame]:
-    """Each person's takeovers an hour at each level on the target, as `contrasts` takes them."""
-    table = _exposure(protocol)
+    """Each person's part in the rate at each level on the target, as `contrasts` takes it.
+
+    Someone with seconds of eligible time has a wild rate of their own. These values are the
+    delta method's: their mean is the rate of everyone together, and their spread its error.
+    """
+    table, takeovers, hours = _exposure(protocol), pl.col("takeovers"), pl.col("hours")
+    rate = takeovers.sum() / hours.sum()
     for name, level in _each(levels):
         rows = table.filter(levels[name] == level, mobility=protocol.target)
-        rates = rows.group_by("unit", maintain_order=True).agg(
-            mean=pl.sum("takeovers") / pl.sum("hours")
-        )
+        people = rows.group_by("unit", maintain_order=True).agg(takeovers.sum(), hours.sum())
+        rates = people.select("unit", mean=rate + (takeovers - rate * hours) / hours.mean())
         names = {"kind": "all", "measure": "rate", "condition": name, "level": level}
         yield rates.with_columns(**{key: pl.lit(value) for key, value in names.items()})
 

@@ -30,6 +30,11 @@ class Subject:
         return "drive" if self.facts.by_drive else "participant"
 
     @property
+    def varied(self) -> str:
+        """The model that the experiments vary, without the details in brackets."""
+        return self.facts.varied_model.partition(" (")[0]
+
+    @property
     def run_column(self) -> Columns:
         return {"Model": self.name}
 

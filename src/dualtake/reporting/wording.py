@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dualtake.core.channels import CHANNELS
+from dualtake.core.channels import CHANNELS, PEDALS
 from dualtake.reporting.pages import cell
 
 Row = Mapping[str, Any]
@@ -46,7 +46,13 @@ _TERMS = {
     "earlier_drives": "earlier drives",
     "source_profile": "profile from a source",
 }
-_UNITS = {"hr": "bpm", "gaze_x": "of frame", "gaze_y": "of frame", "steering": "of full lock"}
+_UNITS = {
+    "hr": "bpm",
+    "steering": "of full lock",
+    "gaze_on_road": "share",
+    **dict.fromkeys(("gaze_x", "gaze_y"), "of frame"),
+    **dict.fromkeys(PEDALS, "of full travel"),
+}
 _STATISTICS = {"mean": "mean", "std": "SD", "min": "minimum", "max": "maximum"}
 _FEATURES = {
     "takeover_prevalence": ("positive windows", "share"),
@@ -114,6 +120,12 @@ def p_value(p: float) -> str:
 
 def p_clause(p: float) -> str:
     return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def with_sizes(test: str, *sizes: int) -> str:
+    """A test's name, with the number of pairs or the size of each group."""
+    groups = ",\N{NO-BREAK SPACE}".join(map(str, sizes[:1] if test == "paired" else sizes))
+    return f"{test} ({groups})"
 
 
 def counted(count: int, noun: str) -> str:

@@ -35,14 +35,19 @@ _COLUMNS = AUC | {
 
 
 def findings(subject: Subject) -> Iterator[str]:
-    """The fewest target participants that were tried, with the sources and without."""
+    """The first minute, and the fewest target participants that were tried."""
+    for row in subject.rows("first_minutes", after=0).head(1).to_dicts():
+        yield (
+            f"In a person's first minute, {subject.name(row)} raised "
+            f"{estimate(row, 'false_alarms_per_hour', '.0f')} false alarms an hour."
+        )
     if not len(riders := subject.rows("riders")):
         return
     fewest = riders.filter(pl.col("participants") == pl.col("participants").replace(0, None).min())
     first, *others = fewest.to_dicts()
     yield (
         f"With only {counted(first['participants'], subject.facts.target + ' participant')} in "
-        f"training, the AUC was {estimate(first, 'auc')}"
+        f"training, {subject.varied} scored an AUC of {estimate(first, 'auc')}"
         + "".join(f" with the sources, and {estimate(row, 'auc')} without" for row in others)
         + "."
     )
@@ -72,6 +77,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
         yield Chart("first_minutes", caption, rows, draw, _height(rows))
         names = {"Model": text("run"), "Minutes": text("step")}
         caption = "Scores by the minutes that a person has spent on the target."
+        rows = pl.concat(rows.partition_by("run"))
         tables.append(table_of(caption, rows, names, {"People": number("people")} | _COLUMNS))
     if len(riders):
         # With no target participants, the run on the sources alone starts the curve that uses them.

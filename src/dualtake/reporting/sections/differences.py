@@ -11,7 +11,14 @@ from dualtake.reporting.blocks import Absent, Block, Folded, number, table_of, t
 from dualtake.reporting.charts import Chart
 from dualtake.reporting.shapes import FAINT, panels, series_style, short
 from dualtake.reporting.subject import Subject
-from dualtake.reporting.wording import Row, feature_label, figure_text, p_clause, p_value
+from dualtake.reporting.wording import (
+    Row,
+    feature_label,
+    figure_text,
+    p_clause,
+    p_value,
+    with_sizes,
+)
 
 PAPER_PANELS = ("hr_mean", "eda_max", "gaze_y_min", "gaze_on_person")
 PANELS = 6
@@ -47,9 +54,7 @@ def blocks(subject: Subject) -> Iterator[Block]:
     chart = Chart("differences", caption, points, _differences, 1.9 * -(-len(shown) // 2))
     names = {"Feature": _with_unit, "Source": text("source")}
     columns = {
-        "Test (people)": lambda row: (
-            f"{row['test']} ({row['source_people']}, {row['target_people']})"
-        ),
+        "Test (people)": lambda r: with_sizes(r["test"], r["source_people"], r["target_people"]),
         "Source mean": number("source_mean", ".3g"),
         "Target mean": number("target_mean", ".3g"),
         "g": number("effect_size", ".2f"),

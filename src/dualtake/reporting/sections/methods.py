@@ -92,15 +92,15 @@ def _models(facts: Facts) -> Block:
             "model": name,
             "description": description + _inputs(facts.modalities.get(name, ())),
             "features": facts.features[name],
-            "seconds": facts.look_back.get(name),
+            "seconds": facts.look_back.get(name) or None,
         }
         for name, description in facts.models.items()
     )
     caption = "The models."
-    if facts.look_back:
+    if any(facts.look_back.values()):
         caption += (
-            " The look-back is the longest stretch of a signal that one feature summarises; what "
-            "a model knows of the person's own past can be older."
+            " The look-back is the longest stretch of a signal that one feature summarises. The "
+            "time since an event, and the person's own past, can reach further."
         )
     names = {"Model": text("model"), "What it is": text("description")}
     columns = {"Features": number("features"), "Look-back (s)": number("seconds", "g")}

@@ -33,12 +33,12 @@ def findings(subject: Subject) -> Iterator[str]:
     rows = {row["experiment"]: row for row in _with_and_without_map(subject).to_dicts()}
     if "lost" in rows:
         yield (
-            f"With its map of where others took over, the AUC was "
+            f"With its map of where others took over, {subject.varied} scored an AUC of "
             f"{estimate(rows['reference'], 'auc')}. On a new road, where that map is of no use, "
             f"expect about {estimate(rows['lost'], 'auc')}."
         )
     for row in subject.rows("experiments", experiment="routes", detail="new").to_dicts():
-        yield f"On routes left out of training, the AUC changed by {change(row)}."
+        yield f"On routes left out, the AUC of {subject.varied} changed by {change(row)}."
 
 
 def blocks(subject: Subject) -> Iterator[Block]:

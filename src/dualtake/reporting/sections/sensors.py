@@ -28,8 +28,8 @@ def findings(subject: Subject) -> Iterator[str]:
     worst = rows.sort("auc_change").row(0, named=True)
     if direction(worst) < 0:
         yield (
-            f"Training without {term(worst['detail'])} cost the most: the AUC changed by "
-            f"{change(worst)}."
+            f"The modality that mattered most was “{term(worst['detail'])}”: without it, the AUC "
+            f"of {subject.varied} changed by {change(worst)}."
         )
 
 

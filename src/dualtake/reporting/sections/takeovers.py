@@ -31,6 +31,7 @@ from dualtake.reporting.wording import (
     listing,
     p_clause,
     p_value,
+    with_sizes,
 )
 
 MOST_ROWS = 24  # of a figure
@@ -50,10 +51,10 @@ def findings(subject: Subject) -> Iterator[str]:
     for own in tests.partition_by("condition") if len(tests) else ():
         row = own.sort("p").row(0, named=True)
         if row["p_holm"] >= 0.05:
-            yield f"The {label} did not clearly differ by {row['condition']}."
+            yield f"The {label} did not clearly differ by “{row['condition']}”."
             continue
         yield (
-            f"The {label} differed by {row['condition']}: {_difference(row)} {unit} for "
+            f"The {label} differed by “{row['condition']}”: {_difference(row)} {unit} for "
             f"{row['second']} against {row['first']} (corrected {p_clause(row['p_holm'])})."
         )
 
@@ -168,10 +169,11 @@ def _difference(row: Row) -> str:
 def _contrasts(subject: Subject, tests: pl.DataFrame) -> Iterator[Block]:
     paired = "paired, so within people," if subject.unit == "participant" else "paired"
     yield (
-        f"Each {subject.unit} gives one mean a level. A t-test is {paired} where the same "
-        f"{subject.unit}s had both levels, and Welch's where they differ; n counts them. Holm's "
-        "correction covers all pairs of levels of one measure, and the intervals are not "
-        "corrected. The tables show each level against the first, and any other pair that differs."
+        f"Each {subject.unit} gives one value a level, which for a rate counts by its eligible "
+        f"time. A t-test is {paired} where the same {subject.unit}s had both levels, and Welch's "
+        "where they differ; n counts them. Holm's correction covers all pairs of levels of one "
+        "measure, and the intervals are not corrected. The tables show each level against the "
+        "first, and any other pair that differs."
     )
     reference = pl.col("first") == pl.first("first").over("condition", "kind", "measure")
     for rows in tests.filter(reference | (pl.col("p_holm") < 0.05)).partition_by(
@@ -184,10 +186,8 @@ def _contrasts(subject: Subject, tests: pl.DataFrame) -> Iterator[Block]:
         }
         columns = {
             "Difference": _difference,
-            "Test (n)": lambda row: (
-                f"{row['test']} ({row['second_people']}, {row['first_people']})"
-            ),
+            "Test (n)": lambda r: with_sizes(r["test"], r["second_people"], r["first_people"]),
             "Corrected p": lambda row: p_value(row["p_holm"]),
         }
         what = f"the {KINDS[first['kind']]}s" if first["kind"] in KINDS else "the rate"
-        yield table_of(f"Contrasts of {what} by {first['condition']}.", rows, names, columns)
+        yield table_of(f"Contrasts of {what} by “{first['condition']}”.", rows, names, columns)

@@ -53,6 +53,11 @@ def blocks(subject: Subject) -> Iterator[Block]:
     if not facts.sources:
         yield Absent("Transfer", "There is one mobility, so nothing to transfer.")
         return
+    if facts.follows_outcomes:
+        yield (
+            f"A model that never saw {facts.target} calibrates itself to each person as they go, "
+            "even one that otherwise does not adapt. That can lift source only above other regimes."
+        )
     height = intervals_height(len(facts.models), 3)
     caption = "Each model's AUC in each regime, on the same folds. The grey line is guessing."
     yield Chart("regimes", caption, metrics, partial(_regimes, "auc"), height)
