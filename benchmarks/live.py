@@ -162,6 +162,8 @@ def main() -> None:
             dualtake.train(study, model, source="car", target="scooter")
         print(dualtake.load_model(model))
         drive = simulate_recordings(participants=1, seed=1, minutes=120)[-1].load()
+        known = dualtake.Monitor(model).channels
+        drive = Drive({name: series for name, series in drive.channels.items() if name in known})
         samples = single_samples(drive)
         print(f"{len(drive.channels)} channels, {len(samples) / LAP:.0f} samples a second")
         command(model, samples)

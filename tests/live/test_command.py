@@ -156,7 +156,8 @@ def test_a_new_drive_gets_a_new_folder_and_names_stay_text(model, tmp_path):
 
 
 def test_a_recording_opens_with_own_channels_and_sensors_that_never_overlap(model, tmp_path):
-    settings = model.plan.settings.model_copy(update={"extra_channels": ("pupil/mm",)})
+    own = (*model.plan.settings.extra_channels, "pupil/mm")
+    settings = model.plan.settings.model_copy(update={"extra_channels": own})
     other = replace(model, plan=replace(model.plan, settings=settings))
     ride = [{"time": 0, "automation": 1}, {"time": [0.1, 0.2], "pupil/mm": [3, None], "vx": [5, 6]}]
     dualtake.monitor(other, source=ride, record=tmp_path)

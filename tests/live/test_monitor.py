@@ -27,7 +27,8 @@ def push_all(monitor, samples):
 
 def test_each_state_in_turn(model, rows):
     monitor = Monitor(model, "car")
-    calm = [row for row in rows if row["time"] < 40 and not row.keys() & {"brake", "throttle"}]
+    inputs = {"brake", "throttle", "automation"}
+    calm = [row for row in rows if row["time"] < 40 and not row.keys() & inputs]
     calm = [row for row in calm if "eda" not in row or row["time"] < 20]
     pedal = [{"time": tick / 10, "brake": 150 < tick < 156} for tick in range(400)]
     ticks = [{"time": float(second)} for second in range(40, 53)]
@@ -209,7 +210,8 @@ def test_a_new_mobility_and_a_stuck_channel_are_said_in_lines_and_messages(model
     dualtake.monitor(model, mobility="tram", source=rows, **options)
     first = next(line.to_dict() for line in lines if line.probability)
     assert first["calibrating"]
-    assert f"above {first['threshold']:.3f}" in said[0]
+    assert f"threshold of {model.threshold('tram'):.3f}" in said[0]
+    assert f"At {first['time']:.0f} s: alarms are raised above {first['threshold']:.3f}." in said
     assert sum("calibrating" in message for message in said) == 1
     stuck = ({"time": t / 4, "vx": 0, "brake": 0, "hr": 70 + t % 5} for t in range(1600))
     summary = dualtake.monitor(model, source=stuck, **options)

@@ -9,7 +9,7 @@ import pytest
 import dualtake
 from dualtake.core.errors import InputError
 from dualtake.support import output_kinds as kinds
-from dualtake.support.outputs import atomic, write_bytes
+from dualtake.support.outputs import atomic, scratch_folder, write_bytes
 
 STORED = Path(__file__).parents[1] / "stored"
 DRIVE, MODEL = STORED / "synthetic-drive.csv", STORED / "model-1-adaptive.dualtake"
@@ -87,13 +87,14 @@ def test_an_evaluation_replaces_an_earlier_one(tmp_path):
         kinds.check_evaluation_folder(tmp_path)
 
 
-def test_a_killed_run_s_partial_file_is_cleared_and_a_running_one_s_is_not(tmp_path):
+def test_a_killed_run_s_scratch_is_cleared_and_a_running_one_s_is_not(tmp_path):
     killed = (
-        "import os, pathlib, sys; from dualtake.support.outputs import atomic\n"
-        "with atomic(pathlib.Path(sys.argv[1])): os._exit(9)"
+        "import os, pathlib; from dualtake.support.outputs import atomic, scratch_folder\n"
+        "with atomic(pathlib.Path('table')), scratch_folder(pathlib.Path()): os._exit(9)"
     )
-    with atomic(tmp_path / "running") as running:
-        for name in ("first", "second"):
-            subprocess.run([sys.executable, "-c", killed, tmp_path / name], check=False)
-        assert len(list(tmp_path.glob(".*.partial"))) == 2
-        assert running.exists()
+    with atomic(tmp_path / "running") as file, scratch_folder(tmp_path) as folder:
+        for _ in range(2):
+            assert subprocess.run([sys.executable, "-c", killed], cwd=tmp_path).returncode == 9
+        assert len(list(tmp_path.glob(".*.partial"))) == 4
+        assert file.exists()
+        assert folder.exists()

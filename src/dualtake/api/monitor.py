@@ -148,7 +148,7 @@ def monitor(
         # A full collection over the libraries' objects would hold up a prediction by 0.1 s.
         gc.freeze()
         stack.callback(gc.unfreeze)
-        say(_ready(live))
+        say(_ready(live, is_known=profile is not None))
         if drive is None:
             say(f"Waiting for {given.description}.")
         session.run(
@@ -200,11 +200,12 @@ def _open_drive(place: Place, predictor: Predictor) -> _Replayed:
     return _Replayed(name, ridden_as(predictor, study)[recording.mobility], drive)
 
 
-def _ready(live: Monitor) -> str:
+def _ready(live: Monitor, *, is_known: bool) -> str:
+    """A known rider's threshold starts where their last ride left it."""
     predictor = live.predictor
     unseen = "" if live.mobility in predictor.roles.mobilities else ", which is new to the model"
-    alarms = f"with first alarms above {live.threshold:.3f}"
-    return f"Ready on {live.mobility!r}{unseen}, {alarms}: {predictor}"
+    alarms = "" if is_known else f", with a starting threshold of {live.threshold:.3f}"
+    return f"Ready on {live.mobility!r}{unseen}{alarms}: {predictor}"
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the experimenter is told during a ride, once for each change."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from dualtake.live.faults import EXPLANATIONS
@@ -14,7 +15,7 @@ class Notices:
         self._monitor, self._say = monitor, say
         self._explained: set[tuple[str, str]] = set()
         self._distrusted: dict[str, str] = {}
-        self._threshold, self._calibrating = monitor.threshold, False
+        self._threshold, self._calibrating = math.nan, False
 
     def give(self, lines: Sequence[Prediction]) -> None:
         for kind, channel in sorted(self._monitor.faults.keys() - self._explained):
@@ -38,4 +39,4 @@ class Notices:
             self._say(f"At {line.time:.0f} s: {guess if line.calibrating else 'calibrated.'}")
         if not self._threshold / _NOTABLE <= threshold <= self._threshold * _NOTABLE:
             self._threshold = threshold
-            self._say(f"At {line.time:.0f} s: alarms are now raised above {threshold:.3f}.")
+            self._say(f"At {line.time:.0f} s: alarms are raised above {threshold:.3f}.")

@@ -36,7 +36,8 @@ def alarm_outcomes(windows: LabelledWindows, takeover: Floats, alarms: Flags) ->
     def firsts(flags: Flags) -> Ints:
         rows = np.flatnonzero(flags)
         new = np.diff(takeover[rows], prepend=np.nan) != 0
-        return rows[new | (np.diff(windows.drive[rows], prepend=-1) != 0)]
+        new |= np.diff(windows.drive[rows], prepend=-1) != 0
+        return rows.compress(new)
 
     # With the paper's labels, a positive window can lie inside its takeover.
     ahead = takeover > windows.time

@@ -3,12 +3,13 @@
 import os
 import re
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from dualtake.core.errors import InputError
 
@@ -21,14 +22,15 @@ FORMULA = r"^([=+\-@\t\r])"
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has finished."""
-    scratch = path.with_name(f".{secrets.token_hex(4)}.partial")
+    scratch = _scratch_in(path.parent)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(path.parent.absolute())
         try:
-            with scratch.open("xb") as held:
+            scratch.touch(exist_ok=False)
+            with ExitStack() as held:
                 with suppress(OSError):  # a file system without locks
-                    _lock(held)
+                    held.enter_context(_locked(scratch))
                 yield scratch
                 with scratch.open("rb+") as written:
                     os.fsync(written.fileno())
@@ -45,22 +47,46 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def _lock(file: BinaryIO) -> None:
-    """Raises if a writer has the file. Windows needs no lock: it deletes no open file."""
-    if sys.platform != "win32":
-        import fcntl
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that is deleted after the block, or by a later run if this one is killed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(parent.absolute())
+    scratch = _scratch_in(parent)
+    scratch.mkdir()
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        with suppress(OSError):  # a system without locks on folders
+            stack.enter_context(_locked(scratch))
+        yield scratch
 
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+def _scratch_in(folder: Path) -> Path:
+    return folder / f".{secrets.token_hex(4)}.partial"
+
+
+@contextmanager
+def _locked(scratch: Path) -> Iterator[None]:
+    """Raises if another run has it. Windows needs no lock: it deletes no open file."""
+    descriptor = os.open(scratch, os.O_RDONLY if scratch.is_dir() else os.O_RDWR)
+    try:
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @lru_cache(maxsize=1)  # a run of writes into one folder lists it once
 def _clear_abandoned(folder: Path) -> None:
-    """Delete the scratch files of killed runs, whose locks died with them."""
+    """Delete the scratch files and folders of killed runs, whose locks died with them."""
     for scratch in folder.glob(f".{'[0-9a-f]' * 8}.partial"):
         with suppress(OSError):
-            with scratch.open("rb+") as file:
-                _lock(file)
-            scratch.unlink()
+            with _locked(scratch):
+                remove = shutil.rmtree if scratch.is_dir() else os.unlink
+            remove(scratch)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -26,7 +26,7 @@ const MODALITIES = {
   condition: "Driving style",
   history: "Takeovers so far",
   earlier_drives: "Earlier rides",
-  source_profile: "Other vehicles",
+  source_profile: "Other mobilities",
 };
 const GENERAL_FAULTS = { gaps: "Gaps", restarts: "Restarts", malformed: "Malformed messages" };
 
