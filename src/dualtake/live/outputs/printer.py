@@ -26,7 +26,8 @@ class Printer:
         self._stalled = False
         self._closed, self._thread = Event(), None
         # A notebook's stream never stalls, and its descriptor is not where it shows.
-        if stream and (stream is sys.__stdout__ or stream is sys.__stderr__):
+        is_own = any(stream is own for own in (sys.__stdout__, sys.__stderr__))
+        if stream and is_own:
             stream.flush()
             self._thread = Thread(target=self._write, args=(stream,), daemon=True)
             self._thread.start()
