@@ -23,10 +23,10 @@ def by_mobility(windows: Windows) -> pl.DataFrame:
 
 
 def coverage(windows: Windows) -> pl.DataFrame:
-    """For each mobility and signal, the share of labelled windows that have it."""
+    """For each mobility and signal, the share of scored windows that have it."""
     first: dict[str, str] = {}
     for column in windows.columns:
-        if column.signals[0] not in ("input", "source", "earlier", *CONDITIONS):
+        if column.signals[0] not in ("input", "source", "earlier", "request", *CONDITIONS):
             first.setdefault(column.signals[0].replace("beat_change", "hrv"), column.name)
     rows = [
         (mobility, signal, float(np.isfinite(windows.take(rows, [name])).mean()))

@@ -51,5 +51,5 @@ def _coverage(coverage: pl.DataFrame) -> Table:
         (term(own["signal"][0]), *(figure_text(share, ".1%") for share in own["coverage"]))
         for own in coverage.partition_by("signal")
     ]
-    caption = "Coverage: the share of labelled windows in which a signal has any valid sample."
+    caption = "Coverage: the share of scored windows in which a signal has any valid sample."
     return Table(caption, ("Signal", *coverage["mobility"].unique(maintain_order=True)), rows)

@@ -43,6 +43,8 @@ def _recordings(subject: Subject) -> Iterator[str]:
         for own in coverage.filter(pl.col("coverage") > 0).partition_by("mobility"):
             signals = listing(dict.fromkeys(map(term, own["signal"])))
             yield f"The signals on {own['mobility'][0]} were {signals}."
+    if "request" in subject.facts.signals:
+        yield "Takeover requests were logged."
 
 
 def _labels(facts: Facts) -> Iterator[str]:
