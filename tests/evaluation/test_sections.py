@@ -118,6 +118,17 @@ def test_with_positions_the_script_is_the_place_and_the_map_shows_it():
     assert tables["hot_spots"]["people"].min() >= 3
 
 
+def test_events_on_a_timer_are_matched_by_time_even_with_positions():
+    study = pl.concat(
+        drive(p, some(p, [40.5, 70.5, 100.5]), x=lambda time, p=p: 10.0 * (time - 4 * p), y=0.0)
+        for p in range(9)
+    )
+    timer = (pl.col("time") - 38) % 30 < 3
+    tables = script_tables(scored(protocol_of(study), timer), [RUN])
+    assert tables["script_baselines"]["knows"].to_list() == ["time", "position"]
+    assert tables["script"]["matched_auc"].item() == 0.5
+
+
 def test_a_study_where_all_act_alike_is_called_scripted_and_shows_no_skill():
     result = dualtake.evaluate(pl.concat(drive(p, [104.5]) for p in range(4)), **QUICK)
     assert "the clock alone" in (findings := " ".join(result.findings))

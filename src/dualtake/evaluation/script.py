@@ -25,6 +25,9 @@ def script_tables(scores: SubsetScores, runs: Sequence[Run]) -> dict[str, pl.Dat
     # Of the ways to share a clock, the one that predicts best is the hardest to beat.
     clock = max(scored[bool(position) :], key=lambda pair: pair[1][0, 0])
     baselines = [scored[0], clock] if position else [clock]
+    # Events that are set by a timer happen at different places, so the clock is their script.
+    if resampling.interval("gain", clock[1][0] - scored[0][1][0])["gain_low"] > 0:
+        baselines.reverse()
     way, alone = baselines[0]
     rows = []
     for run in runs:

@@ -28,7 +28,7 @@ BEFORE, AFTER, RATE = 10.0, 5.0, 4.0  # s, s and Hz of a signal's course
 SIDED = ("steering", "vy", "yaw_rate", "lane_offset")  # left and right would cancel in a mean
 SLOW = ("eda", "hr")  # people's levels would swamp a course, so it shows the change
 FAR_COLLISION = 20.0  # s: a gap that barely closes gives hundreds, which would decide a mean
-_NO_COURSE = ("gaze_object", "intervening", "automation", "takeover", "request")
+_NO_COURSE = ("gaze_object", "ibi", "intervening", "automation", "takeover", "request")
 
 
 class _Found(NamedTuple):

@@ -50,7 +50,7 @@ def _verdict(subject: Subject, row: Row) -> str:
     if math.isnan(row["matched_auc_low"]):
         verdict = "though these data give it no interval"
     elif "requests" in subject.tables and direction(row, "matched_auc", 0.5) > 0:
-        verdict += ", which may be no more than noticing a request"
+        verdict += ", though noticing a request counts as such skill"
     return (
         f"Among windows of different {subject.unit}s at the same point, where the script gives "
         f"0.5, {subject.name(row)} scores {estimate(row, 'matched_auc')}, {verdict}."

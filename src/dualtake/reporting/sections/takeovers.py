@@ -47,16 +47,18 @@ def findings(subject: Subject) -> Iterator[str]:
         yield f"After a request, taking over took {estimate(row, 'mean', '.2f')} s on average."
     measure = "takeover_time" if len(times) else "rate"
     label, unit = _MEASURES[measure]
-    tests = subject.rows("contrasts", measure=measure)
+    tests, alike = subject.rows("contrasts", measure=measure), []
     for own in tests.partition_by("condition") if len(tests) else ():
         row = own.sort("p").row(0, named=True)
         if row["p_holm"] >= 0.05:
-            yield f"The {label} did not clearly differ by “{row['condition']}”."
+            alike.append(f"“{row['condition']}”")
             continue
         yield (
             f"The {label} differed by “{row['condition']}”: {_difference(row)} {unit} for "
             f"{row['second']} against {row['first']} (corrected {p_clause(row['p_holm'])})."
         )
+    if alike:
+        yield f"The {label} did not clearly differ by {listing(alike, 'or')}."
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -145,8 +147,8 @@ def _measures(
         else f"Time in control, and quality over the first {QUALITY_SECONDS:g} s,"
     )
     caption = (
-        f"{what} of the {KINDS[kind]}s: the mean of the {subject.unit}s' own means, then the "
-        "number of takeovers that have the measure."
+        f"{what} of the {KINDS[kind]}s: the mean of the {subject.unit}s' own means, where n "
+        "is the number of takeovers that have the measure."
     )
     if "min_time_to_collision" in present:
         caption += f" A time to collision counts only up to {FAR_COLLISION:g} s."
@@ -154,7 +156,7 @@ def _measures(
 
 
 def _mean(row: Row | None) -> str:
-    return f"{estimate(row, 'mean', '.2f')} n = {row['takeovers']:,}" if row else "–"
+    return f"{estimate(row, 'mean', '.2f')} (n = {row['takeovers']:,})" if row else "–"
 
 
 def _title(measure: str) -> str:
