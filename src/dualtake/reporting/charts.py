@@ -50,11 +50,10 @@ class Chart(NamedTuple):
     height: float = 3.8
 
     def plot(self, ax: Axes | None = None) -> Axes:
+        # The first figure starts a notebook's backend, which a style's context would undo.
+        figure = ax.figure if ax else self._new_figure()
         with mpl.rc_context(_STYLE):
-            if ax is None:
-                from matplotlib import pyplot
-
-                ax = pyplot.subplots(figsize=(WIDTH, self.height), layout="constrained")[1]
+            ax = ax or figure.subplots()
             self.draw(ax, self.numbers)
         return ax
 
@@ -75,3 +74,8 @@ class Chart(NamedTuple):
                 figure.savefig(content := io.BytesIO(), format=kind, metadata={undated: None})
                 images[kind] = content.getvalue()
         return images
+
+    def _new_figure(self) -> Figure:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=(WIDTH, self.height), layout="constrained")

@@ -120,7 +120,8 @@ def panels(axes: Axes, count: int, across: int = 1) -> tuple[Axes, list[Axes]]:
         or (figure.add_gridspec(left=box.x0, right=box.x1, bottom=box.y0, top=box.y1)[0])
     )
     down = -(-count // across)
-    grid = room.subgridspec(1 + down, across, height_ratios=[0.001, *[1] * down])
+    gaps = {} if figure.get_constrained_layout() else {"hspace": 0.9, "wspace": 0.4}
+    grid = room.subgridspec(1 + down, across, height_ratios=[0.001, *[1] * down], **gaps)
     strip = figure.add_subplot(grid[0, :])
     for hidden in (axes, strip):
         hidden.set_axis_off()
