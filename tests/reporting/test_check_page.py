@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,8 +5,6 @@ import pytest
 
 import dualtake
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
 LONG = "<img src=x onerror=alert(1)>" + "n" * 60
 
 
@@ -62,36 +58,30 @@ def test_the_page_replaces_only_its_like(tmp_path):
     assert path.read_text() == "<title>My notes</title>"
 
 
-def test_in_a_browser(study, checked):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=FLAGS)
-        page, errors = browser.new_page(viewport={"width": 640, "height": 900}), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto((study.parent / "check.html").as_uri())
-        listed = page.locator(".drive:visible b")
+def test_in_a_browser(study, checked, browser):
+    page, errors = browser.new_page(viewport={"width": 640, "height": 900}), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: errors.append(message.text))
+    page.goto((study.parent / "check.html").as_uri())
+    listed = page.locator(".drive:visible b")
 
-        assert listed.count() == 20
-        assert [title[:3] for title in listed.all_inner_texts()[:3]] == ["P30", "P31", "P39"]
-        page.click("#more")
-        assert listed.count() == 40
-        page.fill("#name", "p35 CITY")
-        assert listed.all_inner_texts() == ["P35/car/city"]
-        page.click("text=25 drives of 25 people")
-        assert page.inner_text("#shown") == "Showing 20 of 25 that fit the filter."
-        page.click(".cause a:text('P39/car/city')")
-        assert page.locator(".drive:target .trace:visible").count() == 3
-        assert page.locator(".drive:target .axis").inner_text().split() == ["0", "10", "20", "30"]
+    assert listed.count() == 20
+    assert [title[:3] for title in listed.all_inner_texts()[:3]] == ["P30", "P31", "P39"]
+    page.click("#more")
+    assert listed.count() == 40
+    page.fill("#name", "p35 CITY")
+    assert listed.all_inner_texts() == ["P35/car/city"]
+    page.click("text=25 drives of 25 people")
+    assert page.inner_text("#shown") == "Showing 20 of 25 that fit the filter."
+    page.click(".cause a:text('P39/car/city')")
+    assert page.locator(".drive:target .trace:visible").count() == 3
+    assert page.locator(".drive:target .axis").inner_text().split() == ["0", "10", "20", "30"]
 
-        page.fill("#name", "")
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") == 640
-        # The text of an A4 page with margins of 2.5 cm is this wide.
-        page.set_viewport_size({"width": 604, "height": 900})
-        page.emulate_media(media="print")
-        assert page.evaluate("document.documentElement.scrollWidth") == 604
-        assert (page.locator("img").count(), errors) == (0, [])
-        browser.close()
+    page.fill("#name", "")
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 640
+    # The text of an A4 page with margins of 2.5 cm is this wide.
+    page.set_viewport_size({"width": 604, "height": 900})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 604
+    assert (page.locator("img").count(), errors) == (0, [])

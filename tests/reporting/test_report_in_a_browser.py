@@ -1,9 +1,5 @@
-import shutil
-
 import pytest
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
 A4_TEXT = round((21 - 2 * 2.5) / 2.54 * 96)  # px between the margins; Letter is wider
 OPEN = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 PAST_THE_EDGE = """selector => [...document.querySelectorAll(selector)]
@@ -21,17 +17,6 @@ CUT_TEXT = """() => [...document.images].flatMap(image => {
                         all.top - box.top, box.bottom - all.bottom) > 5;
     }).map(text => `${image.parentNode.id}: ${text.textContent}`);
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=FLAGS)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(params=["full", "crowd"])
