@@ -20,6 +20,7 @@ const MODALITIES = {
   manoeuvre: "Steering",
   can: "Speed and turning",
   pedals: "Pedals",
+  states: "On/off signals",
   scene: "Traffic and lane",
   place: "Place on the road",
   request: "Takeover request",
