@@ -1,8 +1,6 @@
 """Write a synthetic study in the native layout."""
 
 import json
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ from dualtake.core.drive import Drive, Series
 from dualtake.core.errors import InputError
 from dualtake.simulation.recordings import PAPER_MINUTES, PAPER_PARTICIPANTS, simulate_recordings
 from dualtake.simulation.scene import EXTRA_CHANNELS
+from dualtake.support.outputs import scratch_folder
 
 # The channels of one file share their timestamps.
 _FILES = {
@@ -88,17 +87,13 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         if folder.is_file() or not all(entry.match(".*.partial") for entry in folder.glob("*")):
             raise InputError(folder, "already holds something", "Name a new or empty folder.")
         # An existing folder is filled, not replaced: it may be a mount, or the working folder.
-        scratch = (folder if existed else folder.parent) / f".{secrets.token_hex(4)}.partial"
-        scratch.mkdir(parents=True)
-        try:
+        with scratch_folder(folder if existed else folder.parent) as scratch:
             yield scratch
             if existed:
                 for entry in sorted(scratch.iterdir(), key=Path.is_dir):
                     entry.rename(folder / entry.name)
             else:
                 scratch.rename(folder)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
     except (OSError, pl.exceptions.ComputeError) as error:
         raise InputError(
             folder, f"cannot be written ({error})", "Free some space, or choose another place."
