@@ -24,7 +24,7 @@ from dualtake.extraction.group import FeatureColumn
 from dualtake.extraction.paper import PHYSICAL_SUFFIX
 from dualtake.extraction.plan import FeaturePlan
 from dualtake.extraction.profile import Habits, Profile
-from dualtake.extraction.support import POSE
+from dualtake.extraction.support import MAP_FEATURES, POSE
 from dualtake.io.study.opening import Study
 from dualtake.signals.gaps import fill_from_nearest
 from dualtake.signals.stream import signals_from
@@ -97,17 +97,21 @@ class Windows:
         found = np.zeros(len(self.columns), dtype=bool)
         for batch in batches(len(rows)):
             found |= ~np.isnan(self.matrix[rows[batch]]).all(axis=0)
-        return {column.name for column in compress(self.columns, found)}
+        names = {column.name for column in compress(self.columns, found)}
+        return names | {*(MAP_FEATURES if POSE[0] in names else ())}
 
     def digest(self) -> str:
         people = self.drives.select(*DRIVE_KEYS, "labelled", "follows").rows()
         return digest(self.plan.settings, self.columns, people, *self.timeline, self.matrix)
 
     def take(self, rows: Ints, names: Sequence[str]) -> Matrix:
-        positions = self.positions(names)
+        """A column that the study lacks is missing throughout."""
+        position = {column.name: index for index, column in enumerate(self.columns)}
+        positions = np.array([position.get(name, -1) for name in names], dtype=np.int64)
         taken = np.empty((len(rows), len(names)), dtype=np.float32)
         for batch in batches(len(rows)):
             self.matrix[rows[batch]].take(positions, axis=1, out=taken[batch], mode="clip")
+        taken[:, positions < 0] = np.nan
         return taken
 
     def positions(self, names: Sequence[str]) -> list[int]:

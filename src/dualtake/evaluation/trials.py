@@ -168,4 +168,6 @@ def _probed(predictor: Predictor, windows: Windows, target: str, probe: Probe) -
     # Adapting needs the person's input.
     if "history" in (probe.lost, probe.shuffled):
         predictor = replace(predictor, adaptation=None)
+    if "place" in (probe.lost, probe.shuffled):
+        evidence.context[:, -2:] = np.nan
     return scores_of(predictor, windows, rows, target, evidence)

@@ -37,7 +37,7 @@ class Grid:
         self.values: Floats = np.full((len(self.row), self.kept), np.nan)
         self.at: Ints = np.empty(0, dtype=np.int64)
         self.ticks: Floats = np.empty(0)
-        self.first_row: dict[str, float] = {}  # of each channel, valid or not
+        self.first_row: dict[str, float] = {}  # of each channel that has come, valid or not
         self._next_tick = math.ceil((start - TOLERANCE) * RATE)
 
     def __getitem__(self, name: str) -> Floats:
@@ -53,16 +53,16 @@ class Grid:
         self.at = last_ticks + (self.kept - self._next_tick)
         self._next_tick += len(self.ticks)
         values = np.empty((len(self.row), self.kept + len(self.ticks)))
-        values[:, : self.kept] = self.values[:, -self.kept :]
-        self.values = values
+        values[:, : self.kept], values[:, self.kept :] = self.values[:, -self.kept :], np.nan
+        self.values, heard = values, self.first_row
         for name, row in self.row.items():
-            if name in self._derived:
-                values[row, self.kept :] = self._derived[name].compute(self)
-                continue
-            recent = stream.recent[name]
-            values[row, self.kept :] = latest(recent.time, recent.values, self.ticks, HOLD)
-            if name not in self.first_row and len(recent.time):
-                self.first_row[name] = recent.time[0]
+            if derived := self._derived.get(name):
+                if not heard.keys().isdisjoint(derived.sources):
+                    heard.setdefault(name, np.inf)
+                    values[row, self.kept :] = derived.compute(self)
+            elif len((recent := stream.recent[name]).time):
+                heard.setdefault(name, recent.time[0])
+                values[row, self.kept :] = latest(recent.time, recent.values, self.ticks, HOLD)
 
     def _with_sources(self, names: Iterable[str]) -> Iterable[str]:
         for name in names:

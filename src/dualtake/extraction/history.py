@@ -132,7 +132,9 @@ def _situation_group(name: str) -> Group:
         return _situation(grid[name], grid.kept, view.history.phases, grid.at, view.memory[key])
 
     signals = ("input", SITUATIONS[name])
-    columns = [FeatureColumn(f"{name}_{c}", "default", signals) for c in _COMPARISONS]
+    # What stays the same between takeovers lets trees recognise a person, and teaches them nothing.
+    sets = {c: "default" if c.startswith("over_") else "extended" for c in _COMPARISONS}
+    columns = [FeatureColumn(f"{name}_{c}", sets[c], signals) for c in _COMPARISONS]
     return Group(columns, compute, [name])
 
 

@@ -139,7 +139,9 @@ def _catalogue(plan: FeaturePlan) -> Iterator[Group]:
     rows: dict[str, tuple[str, ...]] = {name: (name,) for name in levels}
     rows |= {name: row.signals for name, row in derived.items() if name not in POSE}
     yield from paper_groups(settings)
-    yield from scale_groups(settings, rows)
+    yield from scale_groups(
+        settings, {n: s for n, s in rows.items() if all(map(plan.offers, s))}, plan.wants
+    )
     yield from map(switch_group, (name for name in settings.extra_channels if name in switches))
     yield request_group()
     yield from history_groups()

@@ -17,6 +17,7 @@ SPELL_GROWTH = 1.3  # each bin of spells is so much longer than the one before, 
 SPELL_BINS = 24
 
 Amount = Annotated[float, Field(ge=0, le=1e12)]
+Correction = Annotated[float, Field(ge=-1e3, le=1e3)]
 BySpeed = Annotated[tuple[Amount, ...], Field(min_length=SPEED_BINS, max_length=SPEED_BINS)]
 ByLength = Annotated[tuple[Amount, ...], Field(min_length=SPELL_BINS, max_length=SPELL_BINS)]
 
@@ -65,11 +66,13 @@ class Habits(_Stored):
 class Belief(_Stored):
     """What one model has learnt of a person on one mobility, as its adaptation keeps it."""
 
-    mean: tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...]
-    covariance: tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...]
+    mean: tuple[Correction, ...]
+    covariance: tuple[Correction, ...]
     information: Amount
+    places: tuple[tuple[Annotated[int, Field(gt=0, lt=2**62)], Correction, Amount], ...]
     false_alarms: tuple[Amount, ...]
     hours: Amount
+    surplus: Annotated[float, Field(ge=-1e12, le=1e12)]
 
 
 class Profile(_Stored):

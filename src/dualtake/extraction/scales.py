@@ -1,7 +1,7 @@
 """Each signal at several time scales, with its trend and in units of its own past."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -27,16 +27,26 @@ _OF_SIGNED = {"last", "change_1s", "std_1s", "mean_3s", "std_3s", "mean_10s", "s
 _OF_MOST = _OF_SIGNED | {"change_3s", "position_3s", "min_10s", "max_10s", "position_10s"}
 _OF_MOST |= {"mean_30s", "std_30s"}
 _OF_SPEED = _OF_MOST | {"change_10s", "change_30s", "position_30s"}
-_OF_SPEED |= {"mean_90s", "max_90s", "position_90s"}
+_BRIEF_SPANS = _SPANS[: len(EVENT_SCALES)].copy()
+_BRIEF_WIDTH = 2 + _WIDTH * len(_BRIEF_SPANS)
 _NO_SPREAD = 1e-6
 # How this person rides. Signed turning is left out: its running mean is a heading on the route.
 STYLE = ("vx", "acceleration", "abs_steering", "abs_yaw_rate")
 
 
-def scale_groups(settings: Settings, rows: Mapping[str, tuple[str, ...]]) -> Iterator[Group]:
+def scale_groups(
+    settings: Settings, rows: Mapping[str, tuple[str, ...]], wants: Callable[[FeatureColumn], bool]
+) -> Iterator[Group]:
     """`rows` are the grid's rows with continuous values, each with the signals behind it."""
+    brief: dict[str, list[FeatureColumn]] = {}
     for name, signals in rows.items():
-        yield _multiscale(name, signals, settings)
+        group = _multiscale(name, signals)
+        if any(wants(column) for column in group.columns if column.feature_set != "default"):
+            yield group
+        elif any(map(wants, group.columns)):
+            brief[name] = group.columns[:_BRIEF_WIDTH]
+    if brief:
+        yield _brief(brief)
     for name in paper.PHYSIOLOGY:
         yield _against_recent_past(name)
     for length in EVENT_SCALES:
@@ -52,7 +62,18 @@ def scale_groups(settings: Settings, rows: Mapping[str, tuple[str, ...]]) -> Ite
         yield paper.condition(name, "default", "_last")
 
 
-def _multiscale(name: str, signals: tuple[str, ...], settings: Settings) -> Group:
+def _brief(columns: Mapping[str, list[FeatureColumn]]) -> Group:
+    """The first columns of several rows in one call, which is all that the default model needs."""
+
+    def compute(view: View) -> Floats:
+        if "brief" not in view.memory:
+            view.memory["brief"] = np.array([view.grid.row[name] for name in columns])
+        return _brief_measures(view.grid.values, view.memory["brief"], view.grid.at, False)
+
+    return Group([column for each in columns.values() for column in each], compute, list(columns))
+
+
+def _multiscale(name: str, signals: tuple[str, ...]) -> Group:
     # A person's own level of physiology says who they are, not what they will do.
     normalise = name in paper.PHYSIOLOGY
 
@@ -93,6 +114,18 @@ def _against_recent_past(name: str) -> Group:
     ends = ["recent_last", *(f"recent_{m}_{s}s" for m, s in wanted), "over_rest"]
     columns = [FeatureColumn(f"{name}_{end}", "default", (name,), SCALES[-1]) for end in ends]
     return Group(columns, compute, [name])
+
+
+@kernel
+def _brief_measures(grid: Floats, rows: Ints, at: Ints, normalise: bool) -> Floats:
+    result, no_norms = np.empty((len(at), len(rows) * _BRIEF_WIDTH)), np.zeros((len(at), 2))
+    spans = _BRIEF_SPANS.copy()
+    for k in range(len(rows)):
+        measures = _measures(grid[rows[k]], at, no_norms, spans, normalise)
+        for row in range(len(at)):
+            for column in range(_BRIEF_WIDTH):
+                result[row, k * _BRIEF_WIDTH + column] = measures[row, column]
+    return result
 
 
 @kernel

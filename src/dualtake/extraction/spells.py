@@ -20,8 +20,6 @@ MEMORIES = (15, 60, 300)  # s, time constants with which takeovers fade
 _NAMES = (
     "spell_length",
     "spell_since_takeover",
-    "spell_after_input_of",
-    "last_spell_length",
     "spell_over_last_spell",
     "spell_over_usual_spell",
     "usual_spell_length",
@@ -87,7 +85,6 @@ def _spells(
             length = min(ends[row] - released, LONGEST)
             since = ends[row] - taken
             result[row, 1] = LONGEST if since > LONGEST else since
-            result[row, 2] = released - taken
             for k in range(len(_MEMORIES)):
                 result[row, _FIRST_MEMORY + k] = takeovers[k] * math.exp(-step / _MEMORIES[k])
                 if not np.isnan(taken):
@@ -95,10 +92,9 @@ def _spells(
                     result[row, _FIRST_MEMORY + len(_MEMORIES) + k] = _faded(
                         seconds[k], held, step, k
                     )
-        result[row, 0], result[row, 3], result[row, 4] = length, last_spell, length / last_spell
         usual, rank, hazard = _against(counts, length)
-        result[row, 5], result[row, 6], result[row, 7] = length / usual, usual, rank
-        result[row, 8] = hazard
+        result[row, 0], result[row, 2], result[row, 3] = length, length / last_spell, length / usual
+        result[row, 4], result[row, 5], result[row, 6] = usual, rank, hazard
     return result
 
 

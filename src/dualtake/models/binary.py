@@ -1,6 +1,5 @@
 """What our scikit-learn classifiers share: two classes, and rows with missing values."""
 
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dualtake.core.arrays import Array, Floats, Ints
 from dualtake.models.scorers import TARGET
+from dualtake.support.kernels import kernel
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -83,11 +83,20 @@ def distinct_rows(rows: Array, kinds: Ints, weights: Floats) -> tuple[Ints, Floa
     A weight of 2 then trains exactly as two copies do, and a weight of 0 as none.
     """
     used = np.flatnonzero(weights > 0)
-    tags = kinds.astype(np.int64)
-    hashes = (blake2b(rows[i].tobytes() + tags[i].tobytes(), digest_size=16) for i in used.tolist())
-    keys = np.frombuffer(b"".join(each.digest() for each in hashes), "S16")
+    words = np.ascontiguousarray(rows).view(np.uint32)
+    keys = _hashes(words, kinds.astype(np.uint64))[used]
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     return used[first], np.bincount(group, weights[used]).astype(np.float64)
+
+
+@kernel
+def _hashes(words: Array, seeds: Array) -> Array:
+    hashes = seeds * np.uint64(0xD1B54A32D192ED03)
+    for row in range(len(words)):
+        for word in words[row]:
+            mixed = (hashes[row] ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+            hashes[row] = mixed ^ (mixed >> np.uint64(29))
+    return hashes
 
 
 def row_domains(sample_domain: ArrayLike | None, rows: Array) -> Ints:

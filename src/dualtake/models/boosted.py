@@ -20,7 +20,7 @@ from dualtake.models.binary import (
 from dualtake.models.scorers import NODE, Trees, join_trees
 
 ROWS_AT_ONCE = 4096  # copied at a time, so that the table is never held twice
-PATIENCE = 4.0  # trees without a gain, times the learning rate
+PATIENCE = 6.0  # trees without a gain, times the learning rate
 
 
 class Validation(NamedTuple):
@@ -135,9 +135,10 @@ class BoostedTreesClassifier(BinaryClassifier):
             "min_data_in_leaf": min(40, max(rows // 20, 1)),
             "feature_fraction": self.feature_share,
             "lambda_l2": min(20, rows / 100),
+            "max_delta_step": 3,  # rare takeovers after a request would give huge steps
             "extra_trees": self.random_splits,
-            "max_bin": 63,
-            "bin_construct_sample_cnt": 5000,
+            "max_bin": 31,
+            "bin_construct_sample_cnt": 3000,
             "enable_bundle": False,
             "is_enable_sparse": False,
             # Fits run side by side, and one thread each makes them the same on any machine.

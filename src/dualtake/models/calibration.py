@@ -9,7 +9,7 @@ from dualtake.models.architectures import sigmoid
 
 _CERTAIN = 1e-7
 _FLATTEST = 0.05  # a model that looked useless on a few people still keeps its ranking
-_PULL = (30.0, 0.01)  # on the slope and the level; neighbouring windows overstate the evidence
+_PULL = (100.0, 0.01)  # on the slope and the level; neighbouring windows overstate the evidence
 
 
 def logit(probability: Floats) -> Floats:
@@ -28,18 +28,17 @@ class Calibration(NamedTuple):
 
 
 def fit_calibration(logits: Floats, labels: Floats) -> Calibration:
-    """Maximum likelihood by Newton's method. Where takeovers are few, the slope stays near 1."""
-    centre = float(logits.mean())
-    design = np.column_stack((logits - centre, np.ones(len(logits))))
-    pull, home = np.diag(_PULL), np.array([1.0, centre])
-    line = np.array([_FLATTEST, logit(np.array([(labels.sum() + 0.5) / (len(labels) + 1)]))[0]])
-    for _ in range(30):
-        probability = sigmoid(design @ line)
-        slopes = design.T @ (probability - labels) + pull @ (line - home)
-        curvature = design.T @ (design * (probability * (1 - probability))[:, None]) + pull
-        step = np.linalg.solve(curvature, slopes)
-        line -= step / max(np.abs(step).max(), 1.0)
-        if np.abs(step).max() < 1e-8:
-            break
-    slope = max(float(line[0]), _FLATTEST)
-    return Calibration(slope, float(line[1]) - slope * centre)
+    """Maximum likelihood, with a pull that keeps the slope near 1 where takeovers are few."""
+    from scipy.optimize import minimize
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        fitted = line[0] * logits + line[1]
+        residual, away = sigmoid(fitted) - labels, line - (1, 0)
+        value = (np.logaddexp(0, fitted) - labels * fitted).sum() + away @ (away * _PULL) / 2
+        slopes = np.array([(residual * logits).sum(), residual.sum()]) + away * _PULL
+        return value / len(labels), slopes / len(labels)
+
+    limits = [(_FLATTEST, None), (None, None)]
+    options = {"ftol": 1e-13, "gtol": 1e-9}
+    best = minimize(loss, (1.0, 0.0), jac=True, bounds=limits, options=options)
+    return Calibration(*best.x.tolist())

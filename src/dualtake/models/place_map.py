@@ -16,7 +16,9 @@ LEAD_SECONDS = 2.0  # of travel to the points ahead and behind
 _SIDE = 2**26  # cells from the origin in each direction
 _PRIOR = 3.0  # windows' worth of the overall rate in each estimate
 _FEWEST = 1.0  # windows nearby, below which a place is off the map
-_LOOKS = 4  # here, nearby, ahead and behind
+# The looks at the map are here, nearby, ahead and behind: their widths in cells, and their places.
+_WIDTHS, _AHEAD = (0.7, 2.0, 1.2, 1.2), (0, 0, 1, -1)
+_LOOKS = len(_WIDTHS)
 _WINDOWS, _POSITIVES, _SPEEDS = range(3)
 
 
@@ -73,43 +75,55 @@ def _keys(pose: Floats, cell: float) -> Ints:
 
 @kernel
 def _sums(keys: Ints, totals: Floats, cell: float, pose: Floats) -> Floats:
-    sums = np.zeros((len(pose), _LOOKS, 3))
+    sums = np.zeros((len(pose), len(_WIDTHS), 3))
+    alike, by_row = np.ones(SECTORS), np.empty(2 * math.ceil(2 * max(_WIDTHS)) + 1)
     for i in range(len(pose)):
         x, y, heading, speed = pose[i, 0] / cell, pose[i, 1] / cell, pose[i, 2], pose[i, 3]
-        if np.isfinite(x + y):
-            reach = speed * LEAD_SECONDS / cell if np.isfinite(heading + speed) else 0.0
-            east = reach * math.cos(heading) if reach else 0.0
-            north = reach * math.sin(heading) if reach else 0.0
-            _gather(keys, totals, x, y, heading, 0.7, sums[i, 0])
-            _gather(keys, totals, x, y, heading, 2.0, sums[i, 1])
-            _gather(keys, totals, x + east, y + north, heading, 1.2, sums[i, 2])
-            _gather(keys, totals, x - east, y - north, heading, 1.2, sums[i, 3])
+        if not abs(x) + abs(y) < _SIDE - 1e4:
+            continue
+        for sector in range(SECTORS):
+            turn = heading - sector * 2 * math.pi / SECTORS
+            alike[sector] = 1.0 if np.isnan(turn) else math.exp(3 * (math.cos(turn) - 1))
+        reach = min(speed * LEAD_SECONDS / cell, 1e3) if np.isfinite(heading + speed) else 0.0
+        east = reach * math.cos(heading) if reach else 0.0
+        north = reach * math.sin(heading) if reach else 0.0
+        for look in range(len(_WIDTHS)):
+            point = x + _AHEAD[look] * east, y + _AHEAD[look] * north
+            _gather(keys, totals, *point, _WIDTHS[look], alike, by_row, sums[i, look])
     return sums
 
 
 @kernel
 def _gather(
-    keys: Ints, totals: Floats, x: float, y: float, heading: float, width: float, sums: Floats
+    keys: Ints,
+    totals: Floats,
+    x: float,
+    y: float,
+    width: float,
+    alike: Floats,
+    by_row: Floats,
+    sums: Floats,
 ) -> None:
-    """Add the cells around a point, by their distance and by how alike their direction is."""
+    """Add the cells around a point, by their distance and by how `alike` their direction is."""
     reach = math.ceil(2 * width)
+    for up in range(2 * reach + 1):
+        by_row[up] = math.exp(-0.5 * ((np.floor(y) + up - reach + 0.5 - y) / width) ** 2)
+    low, windows, positives, speeds = 0, 0.0, 0.0, 0.0
     for across in range(-reach, reach + 1):
         column = np.floor(x) + across
-        first, stop = _key(column, np.floor(y) - reach), _key(column, np.floor(y) + reach + 1)
-        low, high = 0, len(keys)
+        first, high = _key(column, np.floor(y) - reach), len(keys)
         while low < high:
-            middle = (low + high) // 2
+            middle = (low + high) >> 1
             low, high = (middle + 1, high) if keys[middle] < first else (low, middle)
-        while low < len(keys) and keys[low] < stop:
-            row = keys[low] // SECTORS % (2 * _SIDE) - _SIDE
-            distance = ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / width**2
-            turn = heading - keys[low] % SECTORS * 2 * math.pi / SECTORS
-            weight = math.exp(
-                -0.5 * distance + (0.0 if np.isnan(turn) else 3 * (math.cos(turn) - 1))
-            )
-            for k in range(3):
-                sums[k] += weight * totals[low, k]
+        by_column = math.exp(-0.5 * ((column + 0.5 - x) / width) ** 2)
+        while low < len(keys) and keys[low] - first < (2 * reach + 1) * SECTORS:
+            up, sector = divmod(np.uint64(keys[low] - first), np.uint64(SECTORS))
+            weight = by_column * by_row[up] * alike[sector]
+            windows += weight * totals[low, _WINDOWS]
+            positives += weight * totals[low, _POSITIVES]
+            speeds += weight * totals[low, _SPEEDS]
             low += 1
+    sums[_WINDOWS], sums[_POSITIVES], sums[_SPEEDS] = windows, positives, speeds
 
 
 @kernel

@@ -7,7 +7,7 @@ from dualtake.prediction.thresholds import Following
 
 # Format 1 had these in the code. Its ride started afresh, and was calibrated after adapting.
 _ADAPTATION = {"person": 0.3, "drive": 0, "slope": 0, "speed": 0.4, "state": 0, "memory": 1800}
-_ADAPTATION |= {"carries": False, "before_calibration": True}
+_ADAPTATION |= {"place": 0, "carries": False, "before_calibration": True}
 
 
 def from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -80,6 +80,7 @@ class _Adaptation(_Entry):
     slope: Variance
     speed: Variance
     state: Variance
+    place: Variance
     memory: Positive
     carries: bool
     before_calibration: bool
@@ -99,7 +100,7 @@ class _Header(_Entry):
     sources: list[str]
     target: str | None
     adaptation: _Adaptation | None
-    following: tuple[Positive, Annotated[float, Field(gt=0, le=10)], Positive]
+    following: tuple[Positive, Annotated[float, Field(gt=0, le=10)], Positive, Variance]
     main: _Variant
     fallback_models: dict[str, _Variant]
     unrecorded: dict[str, tuple[str, ...]]

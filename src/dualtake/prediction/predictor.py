@@ -185,7 +185,7 @@ class Predictor:
         """The scorer's inputs from the plan's columns, without what is withheld or distrusted."""
         features = rows.take(self._positions, axis=1)
         if mobility in self.maps:
-            pose = rows.take(self._places(POSE), axis=1).astype(np.float64)
+            pose = rows.take(self._pose, axis=1).astype(np.float64)
             features[:, self.map_positions] = self.maps[mobility].features(pose)
         for signal, (large, stuck) in self.distrusted(rows, mobility).items():
             features[np.ix_(large | stuck, self.made_of({signal}))] = np.nan
@@ -193,21 +193,24 @@ class Predictor:
             features[:, self.made_of(withheld)] = np.nan
         return features
 
-    def evidence(self, features: Matrix, mobility: str) -> Evidence:
+    def evidence(self, features: Matrix, mobility: str, rows: Matrix | None = None) -> Evidence:
+        """`rows` are the plan's columns that the features came from, for the place to adapt by."""
         domain, variant = self.roles.domain(mobility), np.zeros(len(features), dtype=np.int64)
         if self.fallback_models and (missing := np.isnan(features)).any():
             failed = missing @ self._failure_shares >= FAILED - 1e-6
             variant = np.where(failed.any(axis=1), failed.argmax(axis=1) + 1, 0)
         probability, variants = np.empty(len(features)), self.variants
         for index in set(variant.tolist()):
-            rows = variant == index
-            probability[rows] = variants[index].scorer.probability(features[rows], domain)
-        return Evidence(logit(probability), variant, self.context(features))
+            own = variant == index
+            probability[own] = variants[index].scorer.probability(features[own], domain)
+        return Evidence(logit(probability), variant, self.context(features, rows))
 
-    def context(self, features: Matrix) -> Floats:
+    def context(self, features: Matrix, rows: Matrix | None) -> Floats:
         """What the adaptation tells windows apart by."""
-        context = features.take(self._context, axis=1).astype(np.float64)
-        context[:, self._context < 0] = np.nan
+        context = np.full((len(features), len(self._context) + 2), np.nan)
+        context[:, :-2] = np.where(self._context < 0, np.nan, features.take(self._context, axis=1))
+        if rows is not None and POSE[0] in self._position_of:
+            context[:, -2:] = rows.take(self._pose[:2], axis=1)
         return context
 
     def explain(self, features: Matrix, mobility: str) -> dict[str, float]:
@@ -273,6 +276,10 @@ class Predictor:
     @cached_property
     def _positions(self) -> Ints:
         return self._places(self.features)
+
+    @cached_property
+    def _pose(self) -> Ints:
+        return self._places(POSE)
 
     @cached_property
     def _position_of(self) -> dict[str, int]:

@@ -98,10 +98,21 @@ class Ride:
         labels = label_windows(self.control, time, ends[-1], predictor.plan.settings.horizon)
         eligible = labels.eligible[-len(ends) :]
         missing, blind = self._missing(ends, rows, withheld)
-        evidence = predictor.evidence(features, self._mobility)
+        evidence = predictor.evidence(
+            features, self._mobility, None if "position" in withheld else rows.features
+        )
         evidence.logits[blind | ~eligible] = np.nan
         scores = scoring.advance(ends, evidence, labels.label, ends[-1])
-        return Steps(*scores, eligible, blind, missing, features)
+        return Steps(
+            scores.probability,
+            scores.alarm,
+            scores.threshold,
+            scores.calibrating,
+            eligible,
+            blind,
+            missing,
+            features,
+        )
 
     def _missing(
         self, ends: Floats, rows: Rows, withheld: set[str]

@@ -10,17 +10,22 @@ from dualtake.extraction.profile import Belief
 from dualtake.models.adaptation import Adaptation, Adapter
 from dualtake.models.architectures import sigmoid
 from dualtake.models.calibration import logit
+from dualtake.models.own_places import slot_of
 from dualtake.prediction.predictor import Evidence, Predictor
-from dualtake.prediction.thresholds import MARGINS, AlarmRule
+from dualtake.prediction.thresholds import MARGINS, AlarmRule, Spent
 
 
 class Scores(NamedTuple):
-    """One entry a window. `calibrating` is where the level of the probability is still a guess."""
+    """One entry a window. `calibrating` is where the level of the probability is still a guess.
+
+    `margin` is the log-odds less those of the starting threshold.
+    """
 
     probability: Floats
     alarm: Flags
     threshold: Floats
     calibrating: Flags
+    margin: Floats
 
 
 class Scoring:
@@ -55,49 +60,49 @@ class Scoring:
         )
         kept = tuple(map(np.concatenate, zip(self._open, new, strict=True))) if self._open else new
         times, all_logits, context, margin, alarm = kept
-        first, guess = len(times) - len(time), np.zeros(len(time), bool)
+        first, guess, shift = len(times) - len(time), np.zeros(len(time), bool), np.zeros(len(time))
         if self._adaptation:
-            logits, guess = self._adapter.adjust(times, all_logits, context, label, first, until)
+            logits, guess, shift = self._adapter.adjust(
+                times, all_logits, context, label, first, until
+            )
         logits = slope * logits + intercept if late else logits
-        start = self._start[evidence.variant]
+        # A threshold that was set at a wrong level moves with the level.
+        start = self._start[evidence.variant] + shift
         margin[first:] = logits - start
         needed = self._rule.decide(times, margin, label, alarm, first, until)
         done = times.searchsorted(until - self._settings.horizon + TOLERANCE, side="right")
         self._open = tuple(column[done:] for column in kept)
-        return Scores(sigmoid(logits), alarm[first:], sigmoid(start + needed), guess)
+        return Scores(
+            sigmoid(logits), alarm[first:], sigmoid(start + needed), guess, logits - start
+        )
 
     def next_drive(self, *, carried: bool) -> None:
         """Begin a drive of the same person, or unless it is `carried`, one without a past."""
-        adapter, (counts, hours) = self._adapter, self._rule.counts
-        if not carried:
+        adapter, self._open = self._adapter, ()
+        self._rule.resume(self._rule.spent if carried else Spent())
+        if carried and self._adaptation and self._adaptation.carries:
+            adapter.resume(adapter.mean, adapter.covariance, adapter.information)
+        else:
             adapter.forget()
-        belief = (adapter.mean, adapter.covariance, adapter.information)
-        self._resume(*belief, counts * carried, hours * carried)
 
     def belief(self) -> Belief:
-        adapter, (false_alarms, hours) = self._adapter, self._rule.counts
+        adapter, spent = self._adapter, self._rule.spent
         return Belief.model_construct(
             mean=tuple(adapter.mean.tolist()),
             covariance=tuple(adapter.covariance.ravel().tolist()),
             information=adapter.information,
-            false_alarms=tuple(false_alarms.tolist()),
-            hours=hours,
+            places=tuple(adapter.places[adapter.places["key"] > 0].tolist()),
+            **spent._asdict(),
         )
 
     def resume(self, belief: Belief) -> None:
         """A belief of another shape was not made by this model, and is passed over."""
-        size = len(self._adapter.mean)
+        adapter, size = self._adapter, len(self._adapter.mean)
         shape = (len(belief.mean), len(belief.covariance), len(belief.false_alarms))
         if shape == (size, size * size, len(MARGINS)):
-            gaussian = np.array(belief.mean), np.reshape(belief.covariance, (size, size))
-            self._resume(*gaussian, belief.information, np.array(belief.false_alarms), belief.hours)
-
-    def _resume(
-        self, mean: Floats, covariance: Floats, information: float, counts: Floats, hours: float
-    ) -> None:
-        self._open = ()
-        self._rule.resume(counts, hours)
-        if self._adaptation and self._adaptation.carries:
-            self._adapter.resume(mean, covariance, information)
-        else:
-            self._adapter.forget()
+            covariance = np.reshape(belief.covariance, (size, size))
+            adapter.resume(np.array(belief.mean), covariance, belief.information)
+            for corner in belief.places:
+                adapter.places[slot_of(corner[0])] = corner
+            self._rule.resume(Spent(belief.false_alarms, belief.hours, belief.surplus))
+            self.next_drive(carried=True)

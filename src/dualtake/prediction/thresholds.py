@@ -15,14 +15,14 @@ from dualtake.core.arrays import Array, Flags, Floats, Ints
 from dualtake.core.settings import Settings
 from dualtake.support.kernels import kernel
 
-MARGINS = np.arange(-3.0, 7.0, 0.1)
+MARGINS = np.arange(-50, 70) / 10
 FIRST_ALLOWANCE, MOST_ALLOWANCE = 3.0, 10.0  # false alarms in hand; twice the budget flows in
 _COUNT = len(MARGINS)
 _TALLY = np.dtype(
     [
         ("false_alarms", "f8", _COUNT),
         ("last_alarms", "f8", _COUNT),
-        *((name, "f8") for name in ("hours", "margin", "last_alarm", "allowance")),
+        *((name, "f8") for name in ("hours", "surplus", "margin", "last_alarm", "allowance")),
     ]
 )
 
@@ -31,12 +31,25 @@ class Following(NamedTuple):
     """Training's word counts as `trust` false alarms of the person's own, and less in `doubt`.
 
     It expects e to the `steepness` times as many for each unit of log-odds less. The person's
-    own fade with a `memory` of so many false alarms of the budget.
+    own fade with a `memory` of so many false alarms of the budget. In doubt, it also makes up for
+    what it has spent too much or too little, by a factor of `repay`.
     """
 
-    trust: float = 6.0
+    trust: float = 10.0
     steepness: float = 1.0
-    memory: float = 30.0
+    memory: float = 45.0
+    repay: float = 1.0
+
+
+class Spent(NamedTuple):
+    """The false alarms that each of `MARGINS` would have given in so many hours.
+
+    `surplus` is how many more the person really had than the budget allows.
+    """
+
+    false_alarms: tuple[float, ...] = (0.0,) * _COUNT
+    hours: float = 0.0
+    surplus: float = 0.0
 
 
 class _Rule(NamedTuple):
@@ -45,15 +58,24 @@ class _Rule(NamedTuple):
     budget: float
     prior_hours: float
     fade: float
+    repay: float
     expected: Floats  # false alarms at each margin in `prior_hours`
 
 
 def _rule(following: Following, doubt: float, settings: Settings) -> _Rule:
     budget, step = settings.false_alarms_per_hour, settings.stride / 3600
-    trust = following.trust / (1 + 4 * doubt)
+    trust = following.trust / (1 + 8 * doubt)
     fade = math.exp(-step * budget / following.memory)
     expected = trust * np.exp(-following.steepness * MARGINS)
-    return _Rule(settings.horizon, step, budget, trust / budget, fade, expected)
+    return _Rule(
+        settings.horizon,
+        step,
+        budget,
+        trust / budget,
+        fade,
+        following.repay * min(2 * doubt, 1.0),
+        expected,
+    )
 
 
 class AlarmRule:
@@ -64,12 +86,16 @@ class AlarmRule:
         _begin(self._tally, self._rule)
 
     @property
-    def counts(self) -> tuple[Floats, float]:
-        """The false alarms at each of `MARGINS`, and the hours that they are from."""
-        return self._tally["false_alarms"][0].copy(), float(self._tally["hours"][0])
+    def spent(self) -> Spent:
+        kept = self._tally[0]
+        return Spent(
+            tuple(kept["false_alarms"].tolist()), float(kept["hours"]), float(kept["surplus"])
+        )
 
-    def resume(self, false_alarms: Floats, hours: float) -> None:
-        self._tally["false_alarms"], self._tally["hours"] = false_alarms, hours
+    def resume(self, spent: Spent) -> None:
+        """Begin a new drive."""
+        for name, value in spent._asdict().items():
+            self._tally[name] = value
         _begin(self._tally, self._rule)
 
     def decide(
@@ -116,7 +142,7 @@ def _false_alarms(held: HeldOut, threshold: float, rule: _Rule, tally: Array) ->
     for drive in range(len(held.firsts)):
         first, stop = held.firsts[drive], held.stops[drive]
         if not held.carried[drive]:
-            tally[0]["false_alarms"][:], tally[0]["hours"] = 0, 0
+            tally[0]["false_alarms"][:], tally[0]["hours"], tally[0]["surplus"] = 0, 0, 0
         _begin(tally, rule)
         alarm, label = np.zeros(stop - first, np.bool_), held.label[first:stop]
         _decide(held.time[first:stop], margin[first:stop], label, alarm, 0, np.inf, rule, tally)
@@ -133,12 +159,13 @@ def _begin(tally: Array, rule: _Rule) -> None:
         -np.inf,
         FIRST_ALLOWANCE,
     )
-    kept["margin"] = _lowest_margin(kept["false_alarms"], kept["hours"], rule)
+    kept["margin"] = _lowest_margin(kept["false_alarms"], kept["hours"], kept["surplus"], rule)
 
 
 @kernel
-def _lowest_margin(false_alarms: Floats, hours: float, rule: _Rule) -> float:
+def _lowest_margin(false_alarms: Floats, hours: float, surplus: float, rule: _Rule) -> float:
     allowed = rule.budget * (rule.prior_hours + hours) * (1 + 1e-9)
+    allowed = max(allowed - rule.repay * surplus, 0.2 * allowed)
     k = _COUNT - 1
     while k > 0 and false_alarms[k - 1] + rule.expected[k - 1] <= allowed:
         k -= 1
@@ -164,6 +191,8 @@ def _decide(
         while done < now and time[done] + pause <= moment:
             if not np.isnan(label[done] + margin[done]):
                 kept["hours"] = kept["hours"] * rule.fade + rule.step
+                spent = (alarm[done] and label[done] == 0) - rule.budget * rule.step
+                kept["surplus"] = kept["surplus"] * rule.fade + spent
                 for k in range(_COUNT):
                     counts[k] *= rule.fade
                 for k in range(_COUNT):
@@ -172,7 +201,7 @@ def _decide(
                     if time[done] - lasts[k] >= pause:
                         lasts[k] = time[done]
                         counts[k] += 1 - label[done]
-                kept["margin"] = _lowest_margin(counts, kept["hours"], rule)
+                kept["margin"] = _lowest_margin(counts, kept["hours"], kept["surplus"], rule)
                 # Every alarm is taken for false until it has proved a hit.
                 kept["allowance"] += alarm[done] and label[done] == 1
             done += 1

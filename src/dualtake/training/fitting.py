@@ -20,7 +20,7 @@ from dualtake.training.folds import has_both_classes
 from dualtake.training.recipes import Recipe, Sample
 
 MOST_STATES = 20  # that the adaptation follows, since its cost grows with their square
-VALIDATION_ROWS = 6000
+VALIDATION_ROWS = 8000
 
 
 class Fitted(NamedTuple):
@@ -73,11 +73,15 @@ class Training:
             scorer = (estimator := self.recipe.fit(sample)).scorer_
         else:
             scorer, estimator = self._carry(self.base, sample, failure)
-        chosen = self.windows.plan.modalities or {"history"}
-        adaptive = self.recipe.adaptive and "history" in chosen - self.without
-        adaptation = Adaptation(states=self._followed_states(scorer)) if adaptive else None
+        adaptation = None
+        if self.recipe.adaptive and self._uses("history"):
+            adaptation = Adaptation(states=self._followed_states(scorer))
+            adaptation = adaptation if self._uses("place") else adaptation._replace(place=0.0)
         main = Variant(scorer, {}, OperatingPoint())
         return Fitted(replace(predictor, main=main, adaptation=adaptation), estimator)
+
+    def _uses(self, modality: str) -> bool:
+        return modality in (self.windows.plan.modalities or {modality}) - self.without
 
     def untrained(self, rows: Ints) -> Predictor:
         used = {signal for column in self.columns for signal in column.signals}
@@ -87,10 +91,13 @@ class Training:
             if c.feature_set == "support" and c.signals[0] in used
         ]
         features = tuple(column.name for column in self.columns)
+        # A person's own places are learnt as they ride, even if training had no position.
+        placed = self.recipe.adaptive and self._uses("place")
         plan = replace(
             self.windows.plan,
             feature_sets=frozenset(),
-            names=frozenset((*features, *consulted)),
+            signals=self.windows.plan.signals | {*(("position",) if placed else ())},
+            names=frozenset((*features, *consulted, *(POSE if placed else ()))),
             modalities=frozenset(),
             custom=tuple(f for f in self.windows.plan.custom if f.name in features),
         )

@@ -23,9 +23,12 @@ class Turn(NamedTuple):
     carried: bool
 
 
+def columns_of(predictor: Predictor, windows: Windows, rows: Ints) -> Matrix:
+    return windows.take(rows, [column.name for column in predictor.plan.columns()])
+
+
 def inputs_of(predictor: Predictor, windows: Windows, rows: Ints, mobility: str) -> Matrix:
-    names = [column.name for column in predictor.plan.columns()]
-    return predictor.inputs(windows.take(rows, names), mobility)
+    return predictor.inputs(columns_of(predictor, windows, rows), mobility)
 
 
 def evidence_of(
@@ -37,10 +40,11 @@ def evidence_of(
 ) -> Evidence:
     parts = []
     for batch in batches(len(rows)):
-        features = inputs_of(predictor, windows, rows[batch], mobility)
+        columns = columns_of(predictor, windows, rows[batch])
+        features = predictor.inputs(columns, mobility)
         if alter:
             alter(features, np.arange(len(rows))[batch])
-        parts.append(predictor.evidence(features, mobility))
+        parts.append(predictor.evidence(features, mobility, columns))
     return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -73,7 +77,7 @@ def scores_of(
     predictor: Predictor, windows: Windows, rows: Ints, mobility: str, evidence: Evidence
 ) -> Scores:
     _, time, label = windows.timeline.take(rows)
-    whole = Scores(*(np.empty(len(rows), kind) for kind in (float, bool, float, bool)))
+    whole = Scores(*(np.empty(len(rows), kind) for kind in (float, bool, float, bool, float)))
     scoring = Scoring(predictor, mobility)
     for part, carried in turns(windows, rows):
         scoring.next_drive(carried=carried)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.core.arrays import Floats, Ints
+from dualtake.core.arrays import Ints
 from dualtake.dataset.table import Windows
 from dualtake.models.architectures import sigmoid
 from dualtake.models.calibration import fit_calibration, logit
 from dualtake.prediction.predictor import UNSEEN, Evidence, OperatingPoint, Predictor, Variant
+from dualtake.prediction.scoring import Scores
 from dualtake.prediction.thresholds import HeldOut, starting_threshold
 from dualtake.training.held_out import scores_of, turns
 
@@ -42,7 +43,7 @@ def with_strength(predictor: Predictor, windows: Windows, mobility: str, held: H
     )
 
     def loss(candidate: Predictor) -> float:
-        logits = _adapted(candidate, point, windows, mobility, held)
+        logits = logit(_scored(candidate, point, windows, mobility, held).probability)
         return float((np.logaddexp(0, logits) - labels * logits).sum())
 
     scaled = (predictor.adaptation.scaled(strength) for strength in STRENGTHS)
@@ -62,7 +63,7 @@ def tuned(
             (each.evidence.logits, labels[mobility]) if enough else map(np.concatenate, pooled)
         )
         point = OperatingPoint(fit_calibration(*material), 0.5, doubt_after(each.people))
-        logits = _adapted(predictor, point, windows, mobility, each)
+        logits = _scored(predictor, point, windows, mobility, each).margin
         ridden = np.array(
             [(t.rows.start, t.rows.stop, t.carried) for t in turns(windows, each.rows)]
         )
@@ -76,8 +77,8 @@ def tuned(
     return variant._replace(points=variant.points | points, otherwise=otherwise)
 
 
-def _adapted(
+def _scored(
     predictor: Predictor, point: OperatingPoint, windows: Windows, mobility: str, held: Held
-) -> Floats:
+) -> Scores:
     alone = replace(predictor, main=Variant(predictor.main.scorer, {}, point), fallback_models={})
-    return logit(scores_of(alone, windows, held.rows, mobility, held.evidence).probability)
+    return scores_of(alone, windows, held.rows, mobility, held.evidence)

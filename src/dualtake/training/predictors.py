@@ -15,11 +15,11 @@ from dualtake.support.workers import Workers
 from dualtake.training.fallbacks import leaned_on
 from dualtake.training.fitting import Fitted, Training
 from dualtake.training.folds import assign_folds, has_both_classes, split_units
-from dualtake.training.held_out import evidence_of
+from dualtake.training.held_out import columns_of, evidence_of
 from dualtake.training.operating_points import Held, tuned, with_strength
 
 INNER_FOLDS = 2  # further fits, whose held-out predictions set the calibration and threshold
-MOST_HELD = 12_000  # rows of a source in each of them
+MOST_HELD = 8_000  # rows of a source in each of them
 
 # Narrows the failures that need a fallback model, to save the fits of those that will not occur.
 Needed = Callable[[Predictor, list[str]], list[str]]
@@ -161,7 +161,9 @@ def _gathered(
             held = np.concatenate([own for own, _ in pairs])
             order = held.argsort()
             logits = np.concatenate([evidence.logits for _, evidence in pairs])[order]
-            context = final.context(windows.take(held[order], final.features))
+            context = final.context(
+                windows.take(held[order], final.features), columns_of(final, windows, held[order])
+            )
             evidence = Evidence(logits, np.zeros(len(held), dtype=np.int64), context)
             people = len(np.unique(windows.person[training.own(rows, name)]))
             found[name] = Held(held[order], evidence, people)

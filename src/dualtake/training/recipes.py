@@ -22,7 +22,7 @@ from dualtake.training.sampling import Sampler, balanced, thinned
 DEFAULT_MODEL = "adaptive"
 COMPARED_MODELS = (DEFAULT_MODEL, "trees", "forest", "dnn", "tradaboost")
 SOURCE_WEIGHT = 0.15
-MOST_TREES = 400
+MOST_TREES = 220
 
 
 class Sample(NamedTuple):
@@ -116,12 +116,12 @@ def fit_trees(sample: Sample, **parameters: Any) -> Any:
 
 def fit_default(sample: Sample, speedup: int = 1) -> Any:
     # Later trees learn what is peculiar to the sources, which misleads on a mobility never seen.
-    most = MOST_TREES if (sample.domains == TARGET).any() else MOST_TREES // 3
+    most = MOST_TREES if (sample.domains == TARGET).any() else MOST_TREES // 2
     groups = _sensor_groups(sample)
     return fit_trees(
         sample,
         n_estimators=min(sample.trees or most, most) // speedup,
-        learning_rate=0.06 * speedup,
+        learning_rate=0.1 * speedup,
         random_splits=True,
         source_weight=SOURCE_WEIGHT,
         sensor_groups=groups,
@@ -148,7 +148,7 @@ def _sensor_groups(sample: Sample) -> list[list[int]]:
 
 _DEFAULT = Recipe(
     DEFAULT_MODEL,
-    "boosted trees with random thresholds on the default features, with source rows weighted "
+    "boosted trees with random thresholds on the default features, with any source rows weighted "
     f"{SOURCE_WEIGHT}, and a Kalman filter that adapts to the person from ride to ride",
     fit_default,
     DEFAULT,
@@ -160,9 +160,9 @@ _DEFAULT = Recipe(
 )
 _LIGHTER = replace(
     _DEFAULT,
-    description=f"a lighter {DEFAULT_MODEL} (a quarter of the trees, on fewer rows)",
-    fit=partial(fit_default, speedup=4),
-    sampler=partial(thinned, most=9_000),
+    description=f"a lighter {DEFAULT_MODEL} (a third of the trees, on fewer rows)",
+    fit=partial(fit_default, speedup=3),
+    sampler=partial(thinned, most=6_000),
     stops_early=False,
 )
 CARRIED = replace(

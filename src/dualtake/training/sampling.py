@@ -6,10 +6,10 @@ import numpy as np
 
 from dualtake.core.arrays import Floats, Ints
 
-NEGATIVES_PER_POSITIVE = 3
-FEWEST_NEGATIVES = 15_000
+NEGATIVES_PER_POSITIVE = 5
+FEWEST_NEGATIVES = 6_000
 MOST_ROWS = 100_000
-SOURCE_ROWS = 9_000  # beside a target's rows; more of them add time and no accuracy
+SOURCE_ROWS = 4_500  # beside a target's rows; more of them add time and no accuracy
 
 # It takes the labels, and whether they are those of a source beside a target.
 Sampler = Callable[[Floats, bool, np.random.Generator], tuple[Ints, Floats]]
