@@ -74,6 +74,15 @@ def test_the_matched_auc_counts_the_pairs_of_different_people_at_one_point(seed)
         assert not counted.any() or draws[draw] == pytest.approx(np.average(wins, weights=counted))
 
 
+def test_pairs_from_only_two_people_give_no_interval():
+    random = np.random.default_rng(0)
+    resampling = Resampling(np.repeat([0, 1, 2], 20), random)
+    point = np.repeat([0, 0, 1], 20)
+    draws, _ = resampling.matched_auc(random.random(60), np.resize([1.0, 0.0], 60), point)
+    found = resampling.share_interval("auc", draws)
+    assert np.isnan(list(found.values())).tolist() == [False, True, True]
+
+
 @pytest.mark.parametrize("names", ["shared", "each their own", "two routes"])
 def test_a_clock_has_no_skill_beyond_the_script_however_the_drives_are_named(names):
     """Each drive has its own clock, and on a second route the events come at other times."""
@@ -116,6 +125,22 @@ def test_with_positions_the_script_is_the_place_and_the_map_shows_it():
     assert {round(x / 300 - 1.3) for x in hot["x"]} == {0, 1, 2}
     assert ((hot["x"] - 390 + 150) % 300 - 150).abs().max() <= hot["size"][0]
     assert tables["hot_spots"]["people"].min() >= 3
+
+
+def test_the_score_on_a_new_road_is_that_without_the_map():
+    """Only the place foretells a takeover, and people reach it at different times."""
+    places = np.array([40.5, 70.5, 100.5])
+    study = pl.concat(
+        drive(p, places + 5 * p, seconds=160, x=lambda time, p=p: 10.0 * (time - 5 * p), y=0.0)
+        for p in range(8)
+    )
+    result = dualtake.evaluate(study, models="trees", folds=2, modalities=["can", "place"])
+    table = result.tables["experiments"]
+    known = table.filter(experiment="reference")["auc"].item()
+    new = table.filter(experiment="lost", detail="place")["auc"].item()
+    assert known > 0.9 > 0.7 > new
+    (finding,) = (text for text in result.findings if "new road" in text)
+    assert finding.index(f"{known:.3f}") < finding.index("new road") < finding.index(f"{new:.3f}")
 
 
 def test_events_on_a_timer_are_matched_by_time_even_with_positions():

@@ -63,10 +63,7 @@ class Evaluation:
         tables = self._data_tables() | self._model_tables() | self._takeover_tables(study)
         lead, measured = self._recipes[0], windows.measured(np.arange(len(windows.index)))
         columns = {recipe.name: recipe.columns(windows.columns) for recipe in self._recipes}
-        used = {
-            name: [c for c in own if c.name in measured or c.feature_set == "map"]
-            for name, own in columns.items()
-        }
+        used = {name: [c for c in own if c.name in measured] for name, own in columns.items()}
         facts = Facts(
             study=Path(windows.place).resolve().name,
             fingerprint=digest(windows.drives.select(*DRIVE_KEYS, "fingerprint").rows()),

@@ -43,6 +43,8 @@ class Resampling:
         rows = (scores[order], labels[order], self._person[order], point[order])
         wins, pairs, compared = _matched_pairs(*rows, len(self._weights))
         top, bottom = ((self._weights * (x @ self._weights)).sum(axis=0) for x in (wins, pairs))
+        # Between two people every resample gives the same value, which would pass for certainty.
+        bottom[1:] *= np.count_nonzero((pairs + pairs.T).any(axis=0)) > 2
         return top / np.where(bottom > 0, bottom, np.nan), compared / max(labels.sum(), 1)
 
     def ratio(self, above: Floats, below: Floats) -> Floats:
