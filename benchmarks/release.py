@@ -73,21 +73,42 @@ def races(other, scratch, jobs):
         yield "`train` on car-scooter", (*train, folder("car-scooter"), *ROLES)
         yield "`train` on takeovers", (*train, folder("takeovers"))
     if "evaluate" in jobs:
-        yield "`evaluate` on car-scooter", ("-m", "dualtake", "evaluate", folder("car-scooter"), *ROLES)
+        yield (
+            "`evaluate` on car-scooter",
+            ("-m", "dualtake", "evaluate", folder("car-scooter"), *ROLES),
+        )
     for count in (50, 200) if "channels" in jobs else ():
-        yield f"`train` with {count} extra channels", (*train, wide_study(scratch / str(count), count))
+        yield (
+            f"`train` with {count} extra channels",
+            (*train, wide_study(scratch / str(count), count)),
+        )
     if "step" in jobs:
-        run(other, "-m", "dualtake", "simulate", scratch / "study", "--participants", 3, "--minutes", 60)
+        run(
+            other,
+            "-m",
+            "dualtake",
+            "simulate",
+            scratch / "study",
+            "--participants",
+            3,
+            "--minutes",
+            60,
+        )
         yield "one live step", (HERE, "--step", scratch / "study", "model")
 
 
 def main(other, *jobs):
     sides, rows = (Path(other).resolve(), HERE.parents[1] / "src"), []
     with tempfile.TemporaryDirectory() as scratch:
-        for title, command in races(sides[0], Path(scratch), jobs or ("train", "evaluate", "channels", "step")):
+        for title, command in races(
+            sides[0], Path(scratch), jobs or ("train", "evaluate", "channels", "step")
+        ):
             timings = [run(side, *command) for side in sides]
             seconds = [float(said) if "--step" in command else wall for wall, _, said in timings]
-            cells = [f"{s:.3g} s, {peak:.2f} GB" for s, (_, peak, _) in zip(seconds, timings, strict=True)]
+            cells = [
+                f"{s:.3g} s, {peak:.2f} GB"
+                for s, (_, peak, _) in zip(seconds, timings, strict=True)
+            ]
             rows.append([title, *cells, f"{seconds[0] / seconds[1]:.1f}×"])
             print(rows[-1], file=sys.stderr)
     print_table(["job", "other", "this checkout", "ratio"], rows)

@@ -47,3 +47,32 @@ def test_a_rest_sets_the_norms_and_gives_no_windows(tmp_path):
     table = dualtake.features(folder)
     assert table["drive"].unique().to_list() == ["a"]
     assert table["hr_max"][0] == pytest.approx((10 - TIME.mean()) / TIME.std())
+
+
+def test_a_rest_or_a_drive_that_the_timestamps_put_later_is_no_ones_past(tmp_path):
+    toml = entry("car", "rest", "baseline = true")
+    toml += "".join(entry("car", name, f"order = {n}") for n, name in enumerate("ab"))
+    folder = study(tmp_path, toml, car_rest=0, car_a=2, car_b=2)
+    for name, hour in (("b", 0), ("a", 1), ("rest", 2)):
+        path = folder / f"P1/car/{name}.csv"
+        pl.read_csv(path).with_columns(pl.col("time") + 1.7e9 + 3600 * hour).write_csv(path)
+    assert known(folder, "earlier_takeover_rate") == []
+    assert known(folder, "hr_over_rest") == []
+
+
+def test_a_profile_keeps_each_mobilitys_own_rest(tmp_path):
+    folder = study(
+        tmp_path, entry("*", "rest", "baseline = true"), car_rest=0, scooter_rest=0, car_a=1
+    )
+    path = folder / "P1/scooter/rest.csv"
+    pl.read_csv(path).with_columns(pl.col("hr") + 30).write_csv(path)
+    rests = dualtake.profile(folder, "P1").on("Scooter").rests
+    assert rests["Scooter"]["hr"].mean == pytest.approx(rests["car"]["hr"].mean + 30)
+
+
+def test_an_empty_takeover_column_means_none_only_where_another_drive_shows_it():
+    drive = pl.DataFrame({"time": TIME, "vx": 5.0, "drive": "a", "takeover": None})
+    drive = drive.cast({"takeover": float})
+    marked = drive.with_columns(drive=pl.lit("b"), takeover=pl.when(time=30).then(1.0))
+    assert dualtake.features(drive).is_empty()
+    assert len(dualtake.features(pl.concat((drive, marked))).filter(drive="a")) == 47

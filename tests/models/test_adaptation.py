@@ -8,7 +8,10 @@ TIME = np.arange(600.0)
 
 
 def adjusted(labels, speed=5.0):
-    adapter, context = Adapter(Adaptation(), 0.0, 3.0, 1.0), np.column_stack((TIME * 0 + speed, TIME * np.nan, TIME * np.nan))
+    adapter, context = (
+        Adapter(Adaptation(), 0.0, 3.0, 1.0),
+        np.column_stack((TIME * 0 + speed, TIME * np.nan, TIME * np.nan)),
+    )
     return adapter.adjust(TIME, TIME * 0 - 2, context, labels * 1.0, 0, TIME[-1])[0]
 
 

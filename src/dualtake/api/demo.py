@@ -15,7 +15,23 @@ MODELS = ("adaptive", "forest", "dnn", "tradaboost")
 def demo(
     folder: str | Path = "dualtake-demo", *, jobs: int | None = None, progress: bool = False
 ) -> Path:
-    """Write `study`, `report` and `model.dualtake` into the folder, and return the page."""
+    """Simulate a small study, evaluate it and train a model. It takes about a minute.
+
+    Args:
+        folder: Where to write `study`, `report` and `model.dualtake`.
+        jobs: How many fits to run at once. By default, one for each core.
+        progress: Whether to show progress bars.
+
+    Returns:
+        The path of the report's page.
+
+    Raises:
+        InputError: The folder holds a real study, or files that are not from a demo.
+
+    Example:
+        >>> demo("tour").name  # doctest: +SKIP
+        'report.html'
+    """
     study, report, model = (Path(folder) / name for name in ("study", "report", "model.dualtake"))
     if not study.exists():
         for taken in filter(Path.exists, (report, model)):

@@ -7,8 +7,14 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Input that the user must fix. The command prints it and exits with status 2.
 
-    >>> print(InputError("a.csv, line 3", "time runs backwards", "Sort the rows by time."))
-    a.csv, line 3: time runs backwards. Sort the rows by time.
+    Args:
+        place: The file, line or argument that is at fault.
+        cause: What is wrong with it.
+        fix: What to do about it.
+
+    Example:
+        >>> print(InputError("a.csv, line 3", "time runs backwards", "Sort the rows by time."))
+        a.csv, line 3: time runs backwards. Sort the rows by time.
     """
 
     def __init__(self, place: object, cause: str, fix: str) -> None:

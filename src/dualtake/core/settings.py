@@ -20,10 +20,33 @@ Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
 class Settings(BaseModel):
-    """All lengths are in seconds.
+    """The method's settings. Each is a key of study.toml, and a keyword of the calls.
 
-    >>> Settings(stride=10).horizon
-    3.0
+    Args:
+        window: Seconds of the past that the paper's features cover, and before the first window.
+        gaze_window: The same for gaze.
+        stride: Seconds between windows.
+        horizon: A window is positive if a takeover follows within so many seconds.
+        inputs: The channels that count as intervening.
+        brake_threshold: Above this share of its travel, the brake is pressed.
+        throttle_threshold: The same for the throttle.
+        automation_flicker: Seconds for which the automation must be off to count.
+        request_window: Seconds after a request's start within which a takeover answers it.
+        steering_threshold: The share of full lock by which the wheel must move after a request.
+        scr_threshold: µS from trough to peak that make a skin response.
+        max_gap: Seconds for which a lost signal holds its last value.
+        gaze_classes: The objects that get a share of gaze.
+        extra_channels: Numeric or on/off columns of your own.
+        false_alarms_per_hour: The budget that the alarm threshold keeps.
+        seed: Fixes the folds and the models.
+        synthetic: Marks a simulated study.
+
+    Raises:
+        ValueError: A value is out of range, or a name is unknown.
+
+    Example:
+        >>> Settings(stride=10).horizon
+        3.0
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -1,7 +1,7 @@
 """The same recording under two names, which would put one person on both sides of a fold."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -13,61 +13,85 @@ from dualtake.core.drive import Drive
 
 _SUMS = 32
 _SAMPLES = 2**16  # of each channel, at most
-_FEWEST_CHANGES = 12  # that must agree, since a few can do so by chance
+_FEWEST_CHANGES = 8  # that must agree, since a few can do so by chance
 _NEIGHBOURS = 60
+_OPENING = 32  # samples
+_SAME_LENGTH = 0.1  # s
 _ALIKE = 0.05  # of a channel's spread; saving a file again rounds by less
 
 
-class Signature(NamedTuple):
-    """A few sums of each channel's standardised samples, under fixed random signs.
+class ChannelSums(NamedTuple):
+    """A few sums of a channel's standardised samples under fixed random signs, and its changes.
 
     Two channels' sums differ about as much as their samples do, whatever the unit or the clock.
+    `opening` is for the samples that follow the first change.
     """
 
+    whole: Floats
+    opening: Floats
+    changes: int
+
+
+class Signature(NamedTuple):
     seconds: float
-    sums: dict[str, Floats]
-    changes: dict[str, int]
+    channels: dict[str, ChannelSums]
 
 
 def signature(drive: Drive) -> Signature:
-    sums: dict[str, Array] = {}
-    changes = {}
+    channels = {}
     for name, series in drive.channels.items():
         values = series.values[np.isfinite(series.values)]
-        values = values[:: len(values) // _SAMPLES + 1]
         if len(values) and not series.names:
-            changes[name] = int(np.count_nonzero(np.diff(values)))
-            centred = (values - values.mean()) * bool(changes[name])
-            signed = centred * _signs()[: len(values)] / (np.linalg.norm(centred) or 1.0)
-            sums[name] = np.bincount(np.arange(len(values)) % _SUMS, signed, _SUMS)
-    return Signature(drive.end - drive.start if sums else 0.0, sums, changes)
+            changes = np.flatnonzero(values[1:] != values[:-1])
+            opening = values[changes[0] if len(changes) else 0 :][:_OPENING]
+            whole = values[:: len(values) // _SAMPLES + 1]
+            channels[name] = ChannelSums(_sums(whole), _sums(opening), len(changes))
+    return Signature(drive.end - drive.start if channels else 0.0, channels)
+
+
+def _sums(values: Floats) -> Array:
+    centred = values - values[0]
+    centred -= centred.sum() / len(centred)
+    signed = centred * _signs()[: len(values)] / (math.sqrt(centred @ centred) or 1.0)
+    return np.bincount(np.arange(len(values)) % _SUMS, signed, _SUMS)
 
 
 def find_copies(signatures: Mapping[str, Signature]) -> list[list[str]]:
     """Groups of names whose recordings agree in every channel that they share.
 
-    A script gives different people the same signals. So a channel is no evidence for a drive if
-    another drive has it too and yet differs elsewhere.
+    A script gives different people the same signals. So a signal is no evidence if it begins the
+    same way in a drive that is no copy.
     """
-    scripted: dict[str, set[str]] = defaultdict(set)
-    agreeing = []
-    for name, other in _equally_long(signatures):
-        one, two = signatures[name].sums, signatures[other].sums
-        shared = one.keys() & two.keys()
-        alike = {n for n in shared if (step := one[n] - two[n]) @ step < _ALIKE**2}
-        if alike == shared:
-            agreeing.append((name, other, alike))
-        else:
-            scripted[name] |= alike
-            scripted[other] |= alike
     group_of: dict[str, set[str]] = {}
-    for name, other, alike in agreeing:
-        changes = signatures[name].changes
-        evidence = sum(changes[channel] for channel in alike - scripted[name])
-        if evidence >= _FEWEST_CHANGES and any(changes[channel] for channel in alike & {*INPUTS}):
-            joined = group_of.get(name, {name}) | group_of.get(other, {other})
-            group_of |= dict.fromkeys(joined, joined)
+    for name, other in _equally_long(signatures):
+        one = signatures[name]
+        if _agree(one, signatures[other]):
+            shared = one.channels.keys() & signatures[other].channels.keys()
+            rivals = [each for each in signatures.values() if not _agree(one, each)]
+            own = [n for n in shared if n in INPUTS or not _is_scripted(n, one, rivals)]
+            if sum(one.channels[n].changes for n in own) >= _FEWEST_CHANGES:
+                joined = group_of.get(name, {name}) | group_of.get(other, {other})
+                group_of |= dict.fromkeys(joined, joined)
     return sorted(map(list, {tuple(sorted(group)) for group in group_of.values()}))
+
+
+def _agree(one: Signature, other: Signature) -> bool:
+    """In length, in every shared channel, and in some input that is not constant."""
+    shared = one.channels.keys() & other.channels.keys()
+    return (
+        abs(one.seconds - other.seconds) <= _SAME_LENGTH
+        and any(one.channels[name].changes for name in shared & {*INPUTS})
+        and all(_alike(one.channels[name].whole, other.channels[name].whole) for name in shared)
+    )
+
+
+def _is_scripted(name: str, one: Signature, rivals: Sequence[Signature]) -> bool:
+    openings = (each.channels[name].opening for each in rivals if name in each.channels)
+    return any(_alike(one.channels[name].opening, each, _ALIKE / 5) for each in openings)
+
+
+def _alike(one: Floats, other: Floats, tolerance: float = _ALIKE) -> bool:
+    return bool((one - other) @ (one - other) < tolerance**2)
 
 
 def _equally_long(signatures: Mapping[str, Signature]) -> Iterator[tuple[str, str]]:
@@ -75,12 +99,14 @@ def _equally_long(signatures: Mapping[str, Signature]) -> Iterator[tuple[str, st
 
     def place(name: str) -> tuple[float, float]:
         found = signatures[name]
-        return round(found.seconds), sum(sums[0] for n, sums in found.sums.items() if n in INPUTS)
+        return round(found.seconds), sum(
+            c.whole[0] for n, c in found.channels.items() if n in INPUTS
+        )
 
     names = sorted(signatures, key=place)
     for index, name in enumerate(names):
         for other in names[max(index - _NEIGHBOURS, 0) : index]:
-            if abs(signatures[name].seconds - signatures[other].seconds) <= 0.1:
+            if abs(signatures[name].seconds - signatures[other].seconds) <= _SAME_LENGTH:
                 yield other, name
 
 

@@ -16,25 +16,24 @@ from dualtake.extraction.statistics import bounds
 class Feature:
     """A feature of your own, which is causal and runs live, since it sees nothing later.
 
-    Parameters
-    ----------
-    name
-        The name of its column.
-    channel
-        A numeric channel, or several. Others than DualTake's own belong in `extra_channels`.
-    function
-        Called as `function(time, values)`, with one more array for each further channel, and
-        returns a number. It gets the first channel's valid samples, and each other channel's
-        latest value at those times. Times are in seconds relative to the window's end.
-    seconds
-        How far it looks back.
+    Args:
+        name: The name of its column.
+        channel: A numeric channel, or several. Others than ours belong in `extra_channels`.
+        function: Called as `function(time, values)`, with one more array for each further
+            channel, and returns a number. It gets the first channel's valid samples, and each
+            other channel's latest value at those times. Times are in seconds before the window's
+            end, as negative numbers.
+        seconds: How far it looks back.
 
-    A call that is given a feature raises `InputError` if the model could not use it.
+    Raises:
+        InputError: It has no channel, or `seconds` is out of range. A call that is given a
+            feature also raises if the model would not use it.
 
-    >>> Feature("vx_range", "vx", lambda time, values: np.ptp(values), seconds=5).name
-    'vx_range'
-    >>> Feature("sideways", ("vx", "yaw_rate"), lambda time, vx, yaw: abs(vx * yaw).max()).channels
-    ('vx', 'yaw_rate')
+    Example:
+        >>> Feature("vx_range", "vx", lambda time, values: np.ptp(values), seconds=5).name
+        'vx_range'
+        >>> Feature("turn", ("vx", "yaw_rate"), lambda time, vx, yaw: abs(vx * yaw).max()).channels
+        ('vx', 'yaw_rate')
     """
 
     name: str

@@ -78,21 +78,19 @@ class Belief(_Stored):
 class Profile(_Stored):
     """What is known about a person before a ride. Make one with `dualtake.profile`.
 
-    Attributes
-    ----------
-    norms, rests
-        The resting level of each physiological signal: over all rests, and by the mobility of
-        the rest. A ride uses those of its own mobility where there are some.
-    habits
-        How often, and at which speeds, the person took over, by mobility.
-    beliefs
-        How the person differs from what a model expects, by the model's digest and the mobility.
+    Attributes:
+        norms: The resting level of each physiological signal, over all rests.
+        rests: The same by the mobility of the rest. A ride uses its own mobility's, if any.
+        habits: How often, and at which speeds, the person took over, by mobility.
+        beliefs: How the person differs from what a model expects, by model and mobility.
 
-    `load` raises `InputError` for a file that is no profile.
+    Raises:
+        InputError: From `load`, for a file that is no profile.
 
-    >>> Profile().save("rider.json")
-    >>> Profile.load("rider.json").habits
-    {}
+    Example:
+        >>> Profile().save("rider.json")
+        >>> Profile.load("rider.json").habits
+        {}
     """
 
     format: Annotated[Literal[2], BeforeValidator(lambda given: 2 if given == 1 else given)] = 2

@@ -60,7 +60,7 @@ class Adaptation(NamedTuple):
 
 
 class Adjusted(NamedTuple):
-    """Corrected log-odds, where their level is still a `guess`, and the mobility's `shift` in it."""
+    """Corrected log-odds, where their level is a `guess`, and the mobility's `shift` in it."""
 
     logits: Floats
     guess: Flags

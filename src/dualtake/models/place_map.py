@@ -88,8 +88,8 @@ def _sums(keys: Ints, totals: Floats, cell: float, pose: Floats) -> Floats:
         east = reach * math.cos(heading) if reach else 0.0
         north = reach * math.sin(heading) if reach else 0.0
         for look in range(len(_WIDTHS)):
-            point = x + _AHEAD[look] * east, y + _AHEAD[look] * north
-            _gather(keys, totals, *point, _WIDTHS[look], alike, by_row, sums[i, look])
+            right, up = x + _AHEAD[look] * east, y + _AHEAD[look] * north
+            _gather(keys, totals, right, up, _WIDTHS[look], alike, by_row, sums[i, look])
     return sums
 
 
@@ -117,8 +117,8 @@ def _gather(
             low, high = (middle + 1, high) if keys[middle] < first else (low, middle)
         by_column = math.exp(-0.5 * ((column + 0.5 - x) / width) ** 2)
         while low < len(keys) and keys[low] - first < (2 * reach + 1) * SECTORS:
-            up, sector = divmod(np.uint64(keys[low] - first), np.uint64(SECTORS))
-            weight = by_column * by_row[up] * alike[sector]
+            place = keys[low] - first
+            weight = by_column * by_row[place // SECTORS] * alike[place % SECTORS]
             windows += weight * totals[low, _WINDOWS]
             positives += weight * totals[low, _POSITIVES]
             speeds += weight * totals[low, _SPEEDS]

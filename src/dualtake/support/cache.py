@@ -39,7 +39,14 @@ def cache_size() -> int:
 
 
 def clear_cache(keep_bytes: int = 0) -> None:
-    """Delete what is cached, the oldest first, until at most `keep_bytes` are left."""
+    """Delete cached features and fits, the oldest first. A file that is in use is left.
+
+    Args:
+        keep_bytes: How much may be left.
+
+    Example:
+        >>> clear_cache()
+    """
     kept = 0
     for _, size, path in sorted(_entries(), reverse=True):
         kept += size
