@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import socket
 from contextlib import closing
 from http.client import HTTPConnection
@@ -18,8 +17,6 @@ from dualtake.live.session import Session
 
 pytest.importorskip("uvicorn")
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -32,17 +29,6 @@ def get(address, path, headers=(), method="GET"):
         connection.request(method, path, headers=dict(headers))
         response = connection.getresponse()
         return response.status, response.read()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=FLAGS)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

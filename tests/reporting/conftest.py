@@ -1,5 +1,3 @@
-import shutil
-
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -7,20 +5,7 @@ from sklearn.linear_model import LogisticRegression
 import dualtake
 from dualtake.reporting import charts
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
 LONG = "an_electric_kick_scooter_with_a_name_that_has_no_place_to_break_" + "x" * 30
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=FLAGS)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(scope="session")
