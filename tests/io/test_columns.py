@@ -56,6 +56,59 @@ def test_a_wrong_unit_is_named(columns, cause, write, load, refusal):
     assert cause in drive.problems[0].cause
 
 
+PRESSED = 1.0 * ((TIME > 3) & (TIME < 5))
+LOST = (TIME > 8) & (TIME < 10)
+
+
+@pytest.mark.parametrize(
+    ("channel", "values", "code"),
+    [
+        ("throttle", 0.6 * PRESSED, 255),
+        ("brake", 0.6 * PRESSED, -99),
+        ("automation", 1 - PRESSED, 9),
+        ("steering", PRESSED / 5, -99),
+        ("vx", 4 + PRESSED, 255),
+    ],
+)
+def test_a_code_outside_the_range_stops_nothing(channel, values, code, write, load):
+    folder = write({"a.csv": table(time=TIME, **{channel: np.where(LOST, code, values)})})
+    np.testing.assert_array_equal(load(folder).channels[channel].values[~LOST], values[~LOST])
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "code"),
+    [
+        ("brake", 0.6 * PRESSED, 9),
+        ("brake (%)", 60 * PRESSED, 255),
+        ("takeover", PRESSED, 99),
+        ("vx", 4 + PRESSED, 99),
+        ("automation", 1, 255),
+        ("throttle", 0, -99),
+    ],
+)
+def test_a_code_that_could_be_real_is_named(column, values, code, write, load, refusal):
+    folder = write({"a.csv": table(time=TIME, **{column: np.where(LOST, code, values)})})
+    assert f"`missing = {code}`" in refusal(folder)
+    channel = column.split()[0]
+    write({"study.toml": f"sources.table.channels.{channel}.missing = {code}"})
+    np.testing.assert_array_equal(np.isnan(load(folder).channels[channel].values), LOST)
+
+
+@pytest.mark.parametrize(
+    ("channel", "rest", "rare", "cause"),
+    [
+        ("brake", 0, 40, "per cent"),
+        ("automation", 1, 2, "coded otherwise"),
+        ("automation", 1, -1, '{ "1" = 1, "*" = 0 }'),
+    ],
+)
+def test_another_coding_is_named_however_rare_the_input(channel, rest, rare, cause, write, refusal):
+    time = np.arange(2000) / 20
+    csv = table(time=time, **{channel: np.where(abs(time - 50) < 0.2, rare, rest)})
+    toml = f"sources.table.channels.{channel}.missing = []"
+    assert cause in refusal(write({"a.csv": csv, "study.toml": toml}))
+
+
 def test_a_dead_sensor_or_an_artefact_stops_nothing(write, load):
     pulse = 128 + 50 * np.sin(TIME * 7)
     columns = {"hr": -1, "eda": np.where(TIME == 1, 900, 5), "vy": "", "ppg": pulse}

@@ -52,7 +52,8 @@ _ON_OFF = ("automation", "request", "aggressive", "proactive")
 _PEDAL_PLAY = 0.15  # how far from 0 a pedal may rest
 _NOISE_REACH = 6  # standard deviations
 _CODES = (999.0, 9999.0, 99999.0, 65535.0, 32768.0)
-_MISSING = "If so, give it `missing = -1` in study.toml; if not, `missing = []`."
+_DOUBTFUL_CODES = (9.0, 99.0, 127.0, 128.0, 254.0, 255.0)  # these can also be real values
+_MISSING = "If so, give it `missing = {:g}` in study.toml; if not, `missing = []`."
 
 
 def usual_range(channel: str) -> tuple[float, float]:
@@ -71,7 +72,44 @@ def unit_doubts(channel: str, spec: ChannelMap, unit: str) -> list[Doubt]:
     return [Doubt(channel, f"{channel} is in {unit!r}, not {CHANNELS[channel].unit}", fix)]
 
 
-def missing_code_doubts(channel: str, raw: Floats) -> list[Doubt]:
+def missing_code_doubts(channel: str, raw: Floats, values: Floats) -> list[Doubt]:
+    """Numbers that likely stand for a lost sample. `values` are the `raw` ones once converted."""
+    return minus_one_doubts(channel, raw) or _code_doubts(channel, raw, values)
+
+
+def _code_doubts(channel: str, raw: Floats, values: Floats) -> list[Doubt]:
+    """A code outside the channel's range is missing anyway. One inside it would be believed."""
+    if channel not in (*INPUTS, "vx", "eda"):
+        return []
+    _, _, low, high = CHANNELS[channel]
+    believed = raw[_is_code(channel, raw) & (low <= values) & (values <= high)]
+    if not len(believed):
+        return []
+    code = believed[0]
+    cause = f"{channel} is exactly {code:g} in {np.count_nonzero(believed == code)} samples, "
+    cause += "far from all others, which likely stands for missing"
+    return [Doubt(channel, cause, _MISSING.format(code))]
+
+
+def _is_code(channel: str, values: Floats) -> Flags:
+    """Where a usual code for a lost sample lies far from a signal that varies without it."""
+    size = np.abs(values)
+    codes = [code for code in (*_CODES, *_DOUBTFUL_CODES) if code > 9 or channel in INPUTS]
+    if np.fmax.reduce(size, initial=0) not in codes:
+        return np.zeros(len(values), dtype=bool)
+    candidate = np.isin(size, codes)
+    others = values[~candidate & ~np.isnan(values)]
+    varies = len(others) > 0 and np.ptp(others) > (_PEDAL_PLAY if channel in PEDALS else 0)
+    return candidate & varies & (size > 2 * np.abs(others).max(initial=0))
+
+
+def _unless_missing(value: float, fix: str) -> str:
+    if abs(value) not in _DOUBTFUL_CODES:
+        return fix
+    return f"If that stands for a lost sample, give it `missing = {value:g}`. Otherwise: {fix}"
+
+
+def minus_one_doubts(channel: str, raw: Floats) -> list[Doubt]:
     """A real signal does not jump to exactly −1 from far away, unless it is rounded.
 
     Full steering lock can.
@@ -84,7 +122,7 @@ def missing_code_doubts(channel: str, raw: Floats) -> list[Doubt]:
     cause = f"{channel} is exactly −1 in {count} samples, which likely stands for missing"
     if CHANNELS[channel].low > -1 and channel not in INPUTS:
         return [Doubt(channel, cause, "They are left out.", stops=False)]
-    return [Doubt(channel, cause, _MISSING)]
+    return [Doubt(channel, cause, _MISSING.format(-1))]
 
 
 def value_doubts(channel: str, series: Series, stated: bool = False) -> list[Doubt]:
@@ -104,20 +142,32 @@ def value_doubts(channel: str, series: Series, stated: bool = False) -> list[Dou
     if channel not in _SIGNS:
         return []
     limit, share, likely, fix = _SIGNS[channel]
+    values = values[~_is_code(channel, values)]
     # A pedal's negative values are judged by `pedal_doubts`.
     size = values if channel in PEDALS else np.abs(values)
-    if (odd := _typical(size, size > limit, share)) is None:
+    odd = _typical(size, size > limit, share)
+    if odd is None and channel in PEDALS and np.count_nonzero(size > CHANNELS[channel].high) > 2:
+        presses = size[size > _PEDAL_PLAY]  # in a long drive, they are few of all samples
+        odd = _typical(presses, presses > CHANNELS[channel].high, 0.5)
+    if odd is None:
         return []
     cause = f"{channel} has values such as {odd:.4g}, so it is likely {likely}"
-    return [Doubt(channel, cause, fix, not stated)]
+    return [Doubt(channel, cause, _unless_missing(odd, fix), not stated)]
 
 
 def on_off_doubts(channel: str, values: Floats) -> list[Doubt]:
-    if (odd := _typical(values, values > 1, 0.01)) is None:
+    values = values[~_is_code(channel, values)]
+    # Where 0 never occurs, another value is the second state, however rare it is.
+    has_zero = (values == 0).any()
+    odd = _typical(values, values > 1, 0.01 * has_zero)
+    if odd is None and not has_zero and (values == 1).any():
+        odd = _typical(values, values < 0, 0.0)
+    if odd is None:
         return []
     cause = f"{channel} has values such as {odd:.4g}, so it is coded otherwise than as 0 and 1"
-    fix = f'Give the channel `values` in study.toml, such as {{ "{odd:g}" = 1, "*" = 0 }}.'
-    return [Doubt(channel, cause, fix)]
+    example = f'{{ "{max(odd, 1):g}" = 1, "*" = 0 }}'
+    fix = f"Give the channel `values` in study.toml, such as {example}."
+    return [Doubt(channel, cause, _unless_missing(odd, fix))]
 
 
 def _typical(values: Floats, odd: Flags, share: float) -> float | None:
@@ -148,7 +198,7 @@ def pedal_doubts(pedal: str, series: Series, threshold: float | None) -> list[Do
 
     The threshold is None for a pedal that is no input, and so makes no takeovers.
     """
-    values = series.values[np.abs(series.values) < min(_CODES)]
+    values = series.values[(np.abs(series.values) < min(_CODES)) & ~_is_code(pedal, series.values)]
     if doubts := _sign_doubts(pedal, values):
         return [doubt._replace(stops=doubt.stops and threshold is not None) for doubt in doubts]
     if threshold is None or not (rest := _noisy_rest(values, threshold)):
@@ -180,7 +230,9 @@ def _sign_doubts(pedal: str, values: Floats) -> list[Doubt]:
         fix = "If it is negative when pressed, give the channel `scale = -1`"
     # The far side of a shared axis is rest, as long as it lies within the channel's range.
     stops = not pressed or negative.min() < CHANNELS[pedal].low
-    return [Doubt(pedal, cause, f"{fix} in study.toml.", bool(stops))]
+    return [
+        Doubt(pedal, cause, _unless_missing(float(typical), f"{fix} in study.toml."), bool(stops))
+    ]
 
 
 def _noisy_rest(values: Floats, threshold: float) -> tuple[float, float] | None:

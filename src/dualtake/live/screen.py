@@ -131,8 +131,8 @@ class Screen:
         if origin.missing_code:
             zero, code = origin.missing_code
             with np.errstate(all="ignore"):
-                raw = (series.values - zero) / (zero - code)
-            yield from missing_code_doubts(channel, raw)
+                raw = np.round((series.values - zero) / (zero - code), 9)
+            yield from missing_code_doubts(channel, raw, series.values)
         if channel in PEDALS and channel in self._settings.inputs:
             threshold = getattr(self._settings, f"{channel}_threshold")
             for doubt in pedal_doubts(channel, series, threshold):

@@ -186,8 +186,9 @@ def _channel(
     unit = sheet.unit(columns[0])
     if spec.unit and name not in (*UNITS, "ecg", "ppg"):
         note_idle_keys(stream, ["unit"], f"on {name}, which is read as it is")
-    stream.report(missing_code_doubts(name, values) if spec.missing is None else ())
     series = Series(time, to_channel(name, values, spec, unit))
+    if spec.missing is None and not spec.values:
+        stream.report(missing_code_doubts(name, values, series.values))
     stream.report(
         unit_doubts(name, spec, unit) or value_doubts(name, series, is_stated(name, spec, unit))
     )

@@ -6,7 +6,7 @@ import polars as pl
 from dualtake.core.arrays import Flags, Floats
 from dualtake.core.drive import Series
 from dualtake.intake import gaze as geometry
-from dualtake.intake.doubts import missing_code_doubts
+from dualtake.intake.doubts import minus_one_doubts
 from dualtake.intake.maps import Gaze
 from dualtake.io.streams import Stream
 from dualtake.io.tables.cells import Sheet, Table
@@ -25,7 +25,7 @@ def add_gaze(stream: Stream, sheet: Sheet, table: Table, time: Floats, gaze: Gaz
         if geometry.lacks_frame(gaze):
             stream.fault(channel, *geometry.UNKNOWN_FRAME)
         elif eyes and gaze.missing is None and not gaze.valid:
-            stream.report(missing_code_doubts(channel, columns[eyes[0]]))
+            stream.report(minus_one_doubts(channel, columns[eyes[0]]))
     name = _segment_column(gaze)
     segments = _segments(table, sheet.need(name), gaze, valid) if name else None
     stream.channels |= geometry.gaze_channels(gaze, time, columns, valid, segments)
