@@ -10,6 +10,8 @@ from dualtake.core.drive import Problem, Series
 from dualtake.core.errors import InputError
 from dualtake.intake.doubts import Doubt
 
+_MOST_LISTED = 30
+
 
 @dataclass
 class Stream:
@@ -86,5 +88,7 @@ def as_error(place: object, problems: list[Problem]) -> InputError:
     errors = [InputError(p.place, p.cause, p.fix) for p in dict.fromkeys(problems)]
     if len(errors) == 1:
         return errors[0]
-    listed = "".join(f"\n  {error}" for error in errors)
+    listed = "".join(f"\n  {error}" for error in errors[:_MOST_LISTED])
+    if len(errors) > _MOST_LISTED:
+        listed += f"\n  and {len(errors) - _MOST_LISTED:,} more, which `dualtake check` lists."
     return InputError(place, f"has {len(errors)} things to fix", f"They are:{listed}")

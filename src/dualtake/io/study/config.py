@@ -14,6 +14,7 @@ from dualtake.io.devices import DEVICES
 from dualtake.io.files import File
 from dualtake.io.schema import TAKEOVERS, StudyFile, validate
 from dualtake.io.study.drives_table import read_drives
+from dualtake.io.study.misplaced_keys import refuse_misplaced_keys
 from dualtake.io.tables.times import read_moment
 
 NAME = "study.toml"
@@ -42,15 +43,24 @@ def read_config(path: Path) -> StudyFile:
         raise InputError(path, f"is not valid TOML ({error})", "Correct it.") from error
     if "takeovers" in table:
         table.setdefault("inputs", ["takeover"])
+    refuse_misplaced_keys(table, path)
     config = validate(StudyFile, table, path)
     rows = read_drives(File(path.parent / config.drives_file)) if config.drives_file else []
     entries = (
         entry.written_at(f"{path}, entry {number} of the drives")
         for number, entry in enumerate(config.drives, start=1)
     )
-    config = config.model_copy(update={"drives": (*rows, *entries)})
+    exclude = tuple(_within(path.parent, pattern) for pattern in config.exclude)
+    config = config.model_copy(update={"drives": (*rows, *entries), "exclude": exclude})
     _check_names(config, path)
     return config
+
+
+def _within(folder: Path, pattern: str) -> str:
+    """Messages name a file by its whole path, which may be pasted as it is."""
+    if Path(pattern).parent.is_relative_to(folder):
+        return Path(pattern).relative_to(folder).as_posix()
+    return pattern
 
 
 def settings_of(config: StudyFile) -> Settings:

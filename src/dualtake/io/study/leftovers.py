@@ -1,9 +1,11 @@
 """What would otherwise pass in silence: files that no key reads, and keys that fit no file."""
 
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from dualtake.core.drive import Problem
 from dualtake.core.errors import InputError
@@ -11,8 +13,10 @@ from dualtake.io.assembly.readers import Part, identify, unpack
 from dualtake.io.files import EXCLUDE, File
 from dualtake.io.patterns import match
 from dualtake.io.schema import PLAIN, StudyFile
+from dualtake.io.study.config import NAME
 
 _NAMED_FILES = 8
+_OF_A_RIDE = ("mobility", "extra_channels")  # what the monitor writes beside each recording
 
 
 def is_at_a_drive(path: str, config: StudyFile) -> bool:
@@ -38,6 +42,29 @@ def sources_without_files(toml: str, config: StudyFile, paths: Sequence[str]) ->
         if source.files and not _fit_any(source.files, paths):
             cause = f"no file fits {' or '.join(source.files)}, the `files` of {name!r}"
             yield Problem(toml, None, cause, "Correct the pattern.")
+
+
+def unread_settings(
+    root: Path, paths: Sequence[str], toml: Path | None, config: StudyFile
+) -> Iterator[Problem]:
+    """Files of our keys that would have no effect. Beside a study.toml, others are its variants."""
+    used = _table(toml) if toml else {}
+    for path in paths:
+        is_candidate = path.endswith(f"/{NAME}") if toml else path.lower().endswith(".toml")
+        if not is_candidate or _fit_any(config.exclude, [path]):
+            continue
+        table = _table(root / path)
+        idle = [key for key in table if key not in _OF_A_RIDE and table[key] != used.get(key)]
+        if idle and table.keys() <= StudyFile.model_fields.keys():
+            cause = f"is not read, so its `{idle[0]}` has no effect"
+            fix = f"Put its keys into {root / NAME}, or move it out of the study."
+            yield Problem(str(root / path), None, cause, fix)
+
+
+def _table(path: Path) -> dict[str, Any]:
+    with suppress(InputError, tomllib.TOMLDecodeError, RecursionError):
+        return tomllib.loads(File(path).text())
+    return {}
 
 
 def idle_keys(

@@ -30,6 +30,7 @@ from dualtake.io.study.leftovers import (
     is_at_a_drive,
     sources_without_files,
     unread_files,
+    unread_settings,
 )
 from dualtake.io.tables.opening import FRAME
 
@@ -166,6 +167,7 @@ class _Opening:
             found.append(Found(Part(self.target), None))
         if self.whole:
             self.faults += sources_without_files(str(self.toml), self.config, self.paths)
+            self.faults += unread_settings(self.root, self.paths, self.toml, self.config)
         if self.whole and self.lenient:
             parts = [part for part, _ in found]
             self.remarks += idle_keys(str(self.toml), self.config, self.paths, parts)
