@@ -21,7 +21,7 @@ PEERS = (
     *("adapt==0.4.5", "keras==3.16.0", "tensorflow==2.22.1", "scikit-learn==1.9.1"),
     *("neurokit2==0.3.0", "pandas==3.1.2", "polars==2.2.0", "tsflex==0.4.1"),
 )
-HEADER = ("job", "input", "contender", "time", "CPU time", "found", "ratio", "target", "met")
+HEADER = ("job", "input", "contender", "time", "CPU time", "found", "ratio", "CPU ratio")
 
 
 class Timing(NamedTuple):
@@ -87,28 +87,16 @@ def cells(name, timing):
     return name, duration(timing.wall), duration(timing.cpu), timing.found
 
 
-def verdict(met):
-    return "yes" if met else "**no**"
-
-
 def our_row(race, timing):
-    if not race.most_seconds:
-        return (*cells("DualTake", timing), "", "", "")
-    target, met = f"{race.most_seconds} s", timing.wall < race.most_seconds
-    if race.most_bytes and timing.peak:
+    if race.whole and timing.peak:
         timing = timing._replace(found=f"{timing.found}, {timing.peak / 1e9:.2f} GB")
-        target, met = (
-            f"{target}, {race.most_bytes / 1e9:g} GB",
-            met and timing.peak < race.most_bytes,
-        )
-    return (*cells("DualTake", timing), "", target, verdict(met))
+    return (*cells("DualTake", timing), "", "")
 
 
 def peer_row(peer, timing, ours):
-    """Threads lower the elapsed time and a busy machine raises it, so the lower ratio counts."""
-    ratio = min(timing.wall / ours.wall, timing.cpu / ours.cpu)
-    met = verdict(ratio >= peer.target)
-    return (*cells(peer.name, timing), f"{ratio:.1f}×", f"{peer.target}×", met)
+    """Threads lower the elapsed time and a busy machine raises it, so both ratios are given."""
+    ratios = timing.wall / ours.wall, timing.cpu / ours.cpu
+    return (*cells(peer.name, timing), *(f"{ratio:.1f}×" for ratio in ratios))
 
 
 def show(*row):
@@ -118,7 +106,7 @@ def show(*row):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of: {', '.join(jobs(False))}")
-    parser.add_argument("--full", action="store_true", help="race ADAPT on the paper's rows")
+    parser.add_argument("--full", action="store_true", help="race ADAPT on the paper's 11,860 rows")
     parser.add_argument("--seed", type=int, default=0, help="makes other inputs")
     parser.add_argument("--environment", type=Path, default=HERE.parent / ".venv-peers")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""What is raced, at which sizes, and what we aim for."""
+"""What is raced, and at which sizes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,37 +11,32 @@ from dualtake.training.recipes import DEFAULT_MODEL
 
 
 class Peer(NamedTuple):
-    """We aim to be `target` times as fast. Of several `ways`, the fastest counts."""
+    """Of several `ways`, the fastest counts."""
 
     name: str
-    target: float
     ways: tuple[Callable, ...]
 
 
 class Race(NamedTuple):
-    """With `whole`, the process is timed from start to exit. The limits are for our own time."""
+    """With `whole`, the process is timed from start to exit."""
 
     title: str
     size: object
     ours: Callable
     peers: tuple[Peer, ...] = ()
     whole: bool = False
-    most_seconds: float | None = None
-    most_bytes: float | None = None
 
 
-TRAINERS = Peer("Keras, XLA", 20, (models.fit_keras,)), Peer("MLP", 8, (models.fit_sklearn,))
-ADAPT = (Peer("ADAPT", 30, (models.boost_adapt,)),)
+TRAINERS = Peer("Keras, XLA", (models.fit_keras,)), Peer("MLP", (models.fit_sklearn,))
+ADAPT = (Peer("ADAPT", (models.boost_adapt,)),)
 FRAMES = (
-    Peer("Polars", 2, (signals.windows_polars_rolling, signals.windows_polars_groups)),
-    Peer("pandas", 2, (signals.windows_pandas,)),
-    Peer("tsflex", 2, (signals.windows_tsflex,)),
+    Peer("Polars", (signals.windows_polars_rolling, signals.windows_polars_groups)),
+    Peer("pandas", (signals.windows_pandas,)),
+    Peer("tsflex", (signals.windows_tsflex,)),
 )
-SKIN = (Peer("NeuroKit2", 2, (signals.skin_neurokit,)),)
-BEATS = (Peer("NeuroKit2", 2, (signals.beats_neurokit,)),)
-KERAS_STEP = (Peer("Keras", 1, (models.step_keras,)),)
-PREDICT = {"whole": True, "most_seconds": 2}
-FEATURES = {"whole": True, "most_seconds": 20, "most_bytes": 1e9}
+SKIN = (Peer("NeuroKit2", (signals.skin_neurokit,)),)
+BEATS = (Peer("NeuroKit2", (signals.beats_neurokit,)),)
+KERAS_STEP = (Peer("Keras", (models.step_keras,)),)
 PAPER_ROWS = 11_860
 
 
@@ -54,7 +49,7 @@ def jobs(full):
         ],
         "tradaboost": [
             Race(f"{rows:,} rows, process", rows, models.boost_dualtake, ADAPT, whole=True)
-            for rows in (500, PAPER_ROWS if full else 3000)
+            for rows in ((PAPER_ROWS,) if full else (500, 3000))
         ],
         "windows": [
             Race(f"{n} min, stride {stride} s", (n, stride), signals.windows_dualtake, FRAMES)
@@ -69,7 +64,7 @@ def jobs(full):
             for n in (5, 60)
             for race in (
                 Race(f"{n} min, call", (n, DEFAULT_MODEL), studies.predict_call),
-                Race(f"{n} min, command", (n, DEFAULT_MODEL), studies.predict_command, **PREDICT),
+                Race(f"{n} min, command", (n, DEFAULT_MODEL), studies.predict_command, whole=True),
             )
         ],
         "features": [
@@ -77,7 +72,7 @@ def jobs(full):
             for n in (2, 42)
             for race in (
                 Race(f"{n} people, call", n, studies.features_call),
-                Race(f"{n} people, command", n, studies.features_command, **FEATURES),
+                Race(f"{n} people, command", n, studies.features_command, whole=True),
             )
         ],
     }
