@@ -56,7 +56,7 @@ def test_sample_weights_decide_between_contradicting_rows():
 def test_our_trees_give_what_lightgbm_gives(monkeypatch):
     boosters, train = [], boosted.lightgbm.train
     monkeypatch.setattr(
-        boosted.lightgbm, "train", lambda *args: boosters.append(train(*args)) or boosters[0]
+        boosted.lightgbm, "train", lambda *a, **k: boosters.append(train(*a, **k)) or boosters[0]
     )
     (rows, labels), (new, _) = toy(), toy(1)
     rows[::5, 1] = new[::3, 1] = new[::4, 7] = np.nan

@@ -18,10 +18,11 @@ HEADS = 4
 
 
 class Backend(NamedTuple):
-    """An array module, and a function with the contract of `jax.lax.scan`."""
+    """An array module, a function with the contract of `jax.lax.scan`, and the matrix product."""
 
     xp: Any
     scan: Callable[..., tuple[Any, Any]]
+    product: Callable[[Tensor, Tensor], Tensor]
 
 
 def _scan(step: Callable[..., tuple[Any, Any]], carry: Any, items: Tensor) -> tuple[Any, None]:
@@ -30,7 +31,7 @@ def _scan(step: Callable[..., tuple[Any, Any]], carry: Any, items: Tensor) -> tu
     return carry, None
 
 
-NUMPY = Backend(np, _scan)
+NUMPY = Backend(np, _scan, np.matmul)
 
 
 class Architecture(NamedTuple):
@@ -42,7 +43,8 @@ class Architecture(NamedTuple):
     def logits(
         self, backend: Backend, weights: Weights, rows: Tensor, steps: int, dropout: Tensor = 1.0
     ) -> Tensor:
-        return _layer(weights, "out", self.hidden(backend, weights, rows, steps) * dropout)[:, 0]
+        hidden = self.hidden(backend, weights, rows, steps) * dropout
+        return _layer(backend, weights, "out", hidden)[:, 0]
 
 
 def sigmoid(x: Tensor, xp: Any = np) -> Tensor:
@@ -56,12 +58,12 @@ def _layers(**sizes: tuple[int, int]) -> Shapes:
     return shapes
 
 
-def _layer(weights: Weights, name: str, x: Tensor) -> Tensor:
-    return x @ weights[f"{name}_kernel"] + weights[f"{name}_bias"]
+def _layer(backend: Backend, weights: Weights, name: str, x: Tensor) -> Tensor:
+    return backend.product(x, weights[f"{name}_kernel"]) + weights[f"{name}_bias"]
 
 
-def _relu(x: Tensor, xp: Any) -> Tensor:
-    return xp.where(x > 0, x, 0)
+def _relu(x: Tensor) -> Tensor:
+    return x * (x > 0)
 
 
 def _series(rows: Tensor, steps: int) -> Tensor:
@@ -76,8 +78,9 @@ def _dense_shapes(width: int, steps: int) -> Shapes:
 
 def _dense(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tensor:
     for name in ("one", "two", "three"):
-        rows = _relu(_layer(weights, name, rows), backend.xp)
-    return rows.reshape(len(rows), -1, 2).max(axis=2)
+        rows = _relu(_layer(backend, weights, name, rows))
+    first, second = rows.reshape(len(rows), -1, 2).transpose(2, 0, 1)
+    return backend.xp.where(first >= second, first, second)
 
 
 def _lstm_shapes(width: int, steps: int) -> Shapes:
@@ -96,7 +99,7 @@ def _lstm(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tenso
         cell = sigmoid(forget + 1, xp) * cell + sigmoid(write, xp) * xp.tanh(new)
         return (sigmoid(read, xp) * xp.tanh(cell), cell), None
 
-    drives = _layer(weights, "gates", _series(rows, steps)).transpose(1, 0, 2)
+    drives = _layer(backend, weights, "gates", _series(rows, steps)).transpose(1, 0, 2)
     zeros = xp.zeros((len(rows), SEQUENCE_UNITS), dtype=rows.dtype)
     (hidden, _), _ = backend.scan(step, (zeros, zeros), drives)
     return hidden
@@ -119,16 +122,19 @@ def _attention_shapes(width: int, steps: int) -> Shapes:
 def _attention(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tensor:
     """The latest step attends to all steps, with several heads."""
     xp = backend.xp
-    tokens = _relu(_layer(weights, "embed", _series(rows, steps)) + weights["position_kernel"], xp)
+    embedded = _layer(backend, weights, "embed", _series(rows, steps))
+    tokens = _relu(embedded + weights["position_kernel"])
     latest = tokens[:, -1]
     heads = (len(rows), -1, HEADS, SEQUENCE_UNITS // HEADS)
-    query = _layer(weights, "query", latest).reshape(heads)
-    keys, values = (_layer(weights, name, tokens).reshape(heads) for name in ("key", "value"))
+    query = _layer(backend, weights, "query", latest).reshape(heads)
+    keys, values = (
+        _layer(backend, weights, name, tokens).reshape(heads) for name in ("key", "value")
+    )
     affinity = (query * keys).sum(axis=3, keepdims=True) / heads[-1] ** 0.5
     attention = xp.exp(affinity - affinity.max(axis=1, keepdims=True))
     context = (attention * values).sum(axis=1) / attention.sum(axis=1)
     both = xp.concatenate((latest, context.reshape(len(rows), -1)), axis=1)
-    return _relu(_layer(weights, "mix", both), xp)
+    return _relu(_layer(backend, weights, "mix", both))
 
 
 ARCHITECTURES = {
