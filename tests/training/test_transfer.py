@@ -81,6 +81,8 @@ def test_a_model_is_carried_to_other_channels_by_one_person_and_then_further(
     assert dualtake.Monitor(paths[1]).push(ride)[-1].state in ("ok", "intervening")
     with pytest.raises(dualtake.InputError, match="`horizon` = 2, and the model 3"):
         dualtake.train(rides(1, "scooter", 1), from_model=cars, horizon=2)
+    with pytest.raises(dualtake.InputError, match="likely km/h"):
+        dualtake.train(planted(2, ["car"]).with_columns(pl.col("vx") * 3.6), from_model=cars)
 
 
 @pytest.mark.parametrize(

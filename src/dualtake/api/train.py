@@ -109,6 +109,8 @@ def train(
     require_takeovers(windows, found.mobilities)
     if base is None:
         require_own_features(windows, [recipe])
+    else:
+        carrying.require_known_units(base, windows, *found.mobilities)
     training = Training(windows, recipe, roles, base=base)
     predictor = finished_predictor(training, np.arange(len(windows.index)), workers).predictor
     if output is not None:

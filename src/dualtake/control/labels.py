@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.control.timeline import REST, Control
+from dualtake.control.timeline import REST, Control, Interventions
 from dualtake.control.windows import TOLERANCE, count_until
 from dualtake.core.arrays import Flags, Floats, Ints
+from dualtake.support.kernels import kernel
 
 
 class Labels(NamedTuple):
@@ -51,30 +52,54 @@ def label_windows(
 
     With `any_input`, as in the paper, a press already under way counts as well.
     """
-    found = control.interventions
-    begun = count_until(found.start, ends)
-    following = np.append(found.start, np.inf)[begun]
-    unseen = np.append(found.is_first, False)[begun]
-    eligible = control.eligible(ends)
-    if any_input:
-        onsets = np.append(found.start[(found.rest >= REST - TOLERANCE) | found.is_first], np.inf)
-        under_way = np.append(-np.inf, found.last)[begun] > ends + TOLERANCE
-        under_way |= np.append(-np.inf, found.until)[begun] == np.inf
-        first = onsets[count_until(onsets, np.where(under_way, ends, following)) - 1]
-        first = np.minimum(first, following)
-        following = np.where(under_way | (following <= ends + horizon + TOLERANCE), first, np.inf)
-        eligible = np.ones(len(ends), dtype=bool)
-    closes = ends + horizon
-    positive = following <= closes + TOLERANCE
+    found, closes = control.interventions, ends + horizon
     watched = np.full(len(ends), bool(control.inputs))
     for log in control.inputs.values():
-        watched &= ~log.lost(closes, horizon) & (log.pulses | (log.first <= closes + TOLERANCE))
-    labelled = eligible & (closes <= until + TOLERANCE) & np.where(positive, ~unseen, watched)
-    return Labels(
-        eligible,
-        np.where(labelled, positive, np.nan),
-        np.where(labelled & positive, following, np.nan),
+        watched &= log.watched(closes, horizon)
+    eligible = np.ones(len(ends), dtype=bool) if any_input else control.eligible(ends)
+    begun = count_until(found.start, ends)
+    following = _any_input(found, begun, ends, closes) if any_input else None
+    label, takeover = _label(
+        found.start, found.is_first, begun, following, closes, float(until), eligible, watched
     )
+    return Labels(eligible, label, takeover)
+
+
+def _any_input(found: Interventions, begun: Ints, ends: Floats, closes: Floats) -> Floats:
+    """When the input that is under way, or that comes within the horizon, first began."""
+    following = np.append(found.start, np.inf)[begun]
+    onsets = np.append(found.start[(found.rest >= REST - TOLERANCE) | found.is_first], np.inf)
+    under_way = np.append(-np.inf, found.last)[begun] > ends + TOLERANCE
+    under_way |= np.append(-np.inf, found.until)[begun] == np.inf
+    first = np.minimum(
+        onsets[count_until(onsets, np.where(under_way, ends, following)) - 1], following
+    )
+    return np.where(under_way | (following <= closes + TOLERANCE), first, np.inf)
+
+
+@kernel
+def _label(
+    start: Floats,
+    is_first: Flags,
+    begun: Ints,
+    following: Floats | None,
+    closes: Floats,
+    until: float,
+    eligible: Flags,
+    watched: Flags,
+) -> tuple[Floats, Floats]:
+    label, takeover = np.full(len(closes), np.nan), np.full(len(closes), np.nan)
+    for row in range(len(closes)):
+        is_last = begun[row] == len(start)
+        onset = np.inf if is_last else start[begun[row]]
+        if following is not None:
+            onset = following[row]
+        if eligible[row] and closes[row] <= until + TOLERANCE:
+            if onset > closes[row] + TOLERANCE:
+                label[row] = 0.0 if watched[row] else np.nan
+            elif is_last or not is_first[begun[row]]:  # else its beginning was not seen
+                label[row], takeover[row] = 1.0, onset
+    return label, takeover
 
 
 def count_windows(

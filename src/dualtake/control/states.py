@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dualtake.control.windows import TOLERANCE
 from dualtake.core.arrays import Array, Flags, Floats
 from dualtake.support.kernels import kernel
 
@@ -12,7 +13,10 @@ _PROMPT = 0.25  # s; a state that ends this soon needs no further evidence
 _DOUBT = 5.0  # s of such evidence that one long silence cancels
 
 _MEMORY = np.dtype(
-    [("first", "f8"), ("latest", "f8"), ("evidence", "f8"), ("on", "?"), ("pulses", "?")],
+    [
+        *((n, "f8") for n in ("first", "latest", "evidence")),
+        *((n, "?") for n in ("on", "pulses", "began_with_pulse")),
+    ],
     align=True,
 )
 
@@ -35,7 +39,7 @@ class StateLog:
     def __init__(self, *, pulses: bool = False) -> None:
         self.spans: Floats = np.empty((0, 3))
         self.gaps: Floats = np.empty((0, 2))
-        self._memory = np.array([(np.inf, -np.inf, 0.0, False, pulses)], _MEMORY)
+        self._memory = np.array([(np.inf, -np.inf, 0.0, False, pulses, pulses)], _MEMORY)
 
     @property
     def first(self) -> float:
@@ -47,12 +51,13 @@ class StateLog:
 
     @property
     def began_with_pulse(self) -> bool:
-        return self.pulses or (len(self.spans) > 0 and self.spans[0, 1] == self.first + INSTANT)
+        """Such a channel says by its silence, from the drive's start, that nothing happened."""
+        return bool(self._memory["began_with_pulse"][0])
 
     def push(self, time: Floats, on: Floats) -> bool:
         """Whether a stretch began or ended. `on` is 1, 0 or NaN."""
         spans, gaps, changed = _read(
-            np.require(time, requirements=("C", "W")), on, self.spans, self._memory
+            time if time.flags.carray else time.copy(), on, self.spans, self._memory
         )
         if len(spans):
             self.spans = np.concatenate((self.spans, spans))
@@ -62,7 +67,11 @@ class StateLog:
 
     def lost(self, moments: Floats, seconds: float = PATIENCE) -> Flags:
         """Where the channel has been lost for at least so long."""
-        return _lost(self.gaps, self._memory, moments, max(seconds, PATIENCE))
+        return _recorded(self.gaps, self._memory, moments, max(seconds, PATIENCE), False)
+
+    def watched(self, moments: Floats, seconds: float = PATIENCE) -> Flags:
+        """Where the channel has begun, and has not been lost for so long."""
+        return _recorded(self.gaps, self._memory, moments, max(seconds, PATIENCE), True)
 
 
 @kernel
@@ -80,6 +89,8 @@ def _read(time: Floats, on: Floats, earlier: Floats, memory: Array) -> tuple[Flo
             gaps[lost, 0], gaps[lost, 1] = log["latest"], now
             lost += 1
         log["pulses"] = log["pulses"] and is_on
+        if log["first"] == np.inf:
+            log["began_with_pulse"] = log["pulses"]
         if is_on and not log["on"]:
             spans[count, 0], spans[count, 2] = now, now
             spans[count, 1] = now + INSTANT if log["pulses"] else np.inf
@@ -99,7 +110,7 @@ def _read(time: Floats, on: Floats, earlier: Floats, memory: Array) -> tuple[Flo
 
 
 @kernel
-def _lost(gaps: Floats, memory: Array, moments: Floats, seconds: float) -> Flags:
+def _recorded(gaps: Floats, memory: Array, moments: Floats, seconds: float, watched: bool) -> Flags:
     log = memory[0]
     silent_from = log["latest"] if log["evidence"] >= _EVIDENCE else np.inf
     result = np.empty(len(moments), dtype=np.bool_)
@@ -108,5 +119,7 @@ def _lost(gaps: Floats, memory: Array, moments: Floats, seconds: float) -> Flags
         while gap < len(gaps) and gaps[gap, 1] <= moments[row] + INSTANT:
             gap += 1
         since = gaps[gap, 0] if gap < len(gaps) else silent_from
-        result[row] = moments[row] - since >= seconds - INSTANT
+        lost = moments[row] - since >= seconds - INSTANT
+        begun = log["began_with_pulse"] or log["first"] <= moments[row] + TOLERANCE
+        result[row] = begun and not lost if watched else lost
     return result

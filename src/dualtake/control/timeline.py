@@ -1,6 +1,7 @@
 """The one account of when the person is in control, and of the requests to take it."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from dualtake.core.settings import Settings
 from dualtake.support.kernels import kernel
 
 REST = 1.0  # s without input before a window is eligible, and before a takeover
-_NONE = np.empty((0, 3))
+_NONE, _NEVER = np.empty((0, 3)), np.empty(0)
 
 
 class Interventions(NamedTuple):
@@ -30,10 +31,7 @@ class Interventions(NamedTuple):
     last: Floats
     rest: Floats
     is_first: Flags
-
-    @property
-    def is_takeover(self) -> Flags:
-        return (self.rest >= REST - TOLERANCE) & ~self.is_first
+    is_takeover: Flags
 
 
 class Takeovers(NamedTuple):
@@ -61,7 +59,7 @@ class Control:
         self, settings: Settings, start: float, *, events: bool = False, reserve: bool = False
     ) -> None:
         self.inputs: dict[str, StateLog] = {}
-        self.pressed = _NONE[:, 0]  # the times of the latest push's samples with input
+        self.pressed = _NEVER  # the times of the latest push's samples with input
         self.request = StateLog(pulses=True)
         self._settings, self._start = settings, start
         self._interventions: Interventions | None = None
@@ -84,8 +82,8 @@ class Control:
                 on = is_intervening(name, values, self._settings)
                 if log and log.push(time, on):
                     self._interventions = None
-                pressed.append(time[on == 1])
-        self.pressed = np.sort(np.concatenate([_NONE[:, 0], *pressed]))
+                pressed += [times] if len(times := time[on == 1]) else []
+        self.pressed = np.sort(np.concatenate(pressed)) if pressed else _NEVER
         if "request" in channels:
             time, values = channels["request"][:2]
             self.request.push(time, above(values, 0.5, 0.0, 1.0))
@@ -118,10 +116,8 @@ class Control:
 
     def known(self, moments: Floats) -> Flags:
         """Where some input is being recorded."""
-        known = np.zeros(len(moments), dtype=bool)
-        for log in self.inputs.values():
-            known |= (moments >= self._observed_from(log) - TOLERANCE) & ~log.lost(moments)
-        return known
+        known = [log.watched(moments) for log in self.inputs.values()]
+        return reduce(np.logical_or, known) if known else np.zeros(len(moments), dtype=bool)
 
     def requests(self) -> Floats:
         """A row for each request: its start and its end. Short breaks within one are joined."""
@@ -176,7 +172,8 @@ class Control:
         rest = start - np.append(firsts.min(initial=np.inf), until)[:-1]
         self._kinds = [names[index] for index in which[order].tolist()]
         is_first = start <= firsts[which[order]]
-        return Interventions(start, until, np.maximum.accumulate(last), rest, is_first)
+        is_takeover = (rest >= REST - TOLERANCE) & ~is_first
+        return Interventions(start, until, np.maximum.accumulate(last), rest, is_first, is_takeover)
 
 
 def has_events(channels: Mapping[str, Series]) -> bool:

@@ -24,7 +24,7 @@ def last_step(end: float, settings: Settings) -> int:
 
 
 def step_times(first: int, last: int, settings: Settings) -> Floats:
-    return np.round(np.arange(first, last + 1) * settings.stride, 6)
+    return np.rint(np.arange(first, last + 1) * settings.stride * 1e6) / 1e6
 
 
 def window_ends(start: float, end: float, settings: Settings) -> Floats:

@@ -89,7 +89,7 @@ class Windows:
     def refuse_copies(self) -> None:
         if self.copies:
             listed = "; ".join(" and ".join(names) for names in self.copies[:20])
-            fix = "Delete the copies, or add them to `exclude` in study.toml."
+            fix = "Delete the copies, or give each `exclude = true` under [[drives]] in study.toml."
             raise InputError(self.place, f"has the same recording under two names ({listed})", fix)
 
     def measured(self, rows: Ints) -> set[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dualtake.control.states import StateLog
 from dualtake.control.timeline import Control
-from dualtake.control.windows import SILENCE, TOLERANCE
+from dualtake.control.windows import SILENCE
 from dualtake.core.arrays import Flags, Floats, Matrix
 from dualtake.core.drive import Series
 from dualtake.extraction.grid import Grid
@@ -67,9 +67,8 @@ class Extractor:
         )
         parts = [np.empty((len(ends), 0)), *(group.compute(view) for group in layout.groups)]
         features = np.concatenate(parts, axis=1, dtype=np.float32).take(layout.picked, axis=1)
-        silent = np.empty((len(ends), len(layout.sensors)), dtype=bool)
-        for index, signal in enumerate(layout.sensors):
-            silent[:, index] = self._silent(signal, ends)
+        heard = [self._heard(signal, ends) for signal in layout.sensors]
+        silent = ~np.array(heard, dtype=bool).reshape(len(heard), len(ends)).T
         blind: Flags = np.zeros(len(ends), dtype=bool)
         if silent.any():
             features[silent @ layout.dependants] = np.nan
@@ -80,10 +79,10 @@ class Extractor:
         """The person's totals so far in this drive."""
         return self._history.habits(self._stream)
 
-    def _silent(self, signal: str, ends: Floats) -> Flags:
+    def _heard(self, signal: str, ends: Floats) -> Flags:
         if signal == "input":
-            return ~self.control.known(ends)
+            return self.control.known(ends)
         if log := self._stream.switches.get(signal):
-            return log.lost(ends, SILENCE) | (ends < log.first - TOLERANCE)
+            return log.watched(ends, SILENCE)
         recent = self._stream.recent[signal]
-        return ~any_valid(recent.time, recent.values, ends, SILENCE)
+        return any_valid(recent.time, recent.values, ends, SILENCE)

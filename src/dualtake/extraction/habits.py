@@ -13,23 +13,23 @@ _NO_NEW_TICKS = np.empty(0, dtype=np.int64)
 
 
 def habit_groups() -> Iterator[Group]:
-    yield _rate("source")
-    yield _rate("earlier")
+    columns = [FeatureColumn(f"{p}_takeover_rate", "default", (p,)) for p in ("source", "earlier")]
+    yield Group(columns, _rates)
     column = FeatureColumn("earlier_takeover_rate_at_speed", "default", ("earlier", "vx"))
     yield Group([column], _rate_at_speed, ["vx"])
 
 
-def _rate(past: str) -> Group:
-    def compute(view: View) -> Floats:
-        here = past == "earlier"
-        chosen = [
-            h for name, h in sorted(view.past.habits.items()) if (name == view.mobility) == here
-        ]
-        seconds = sum(habits.seconds for habits in chosen)
-        rate = 60 * sum(habits.takeovers for habits in chosen) / seconds if seconds else np.nan
-        return np.full((len(view.ends), 1), rate)
-
-    return Group([FeatureColumn(f"{past}_takeover_rate", "default", (past,))], compute)
+def _rates(view: View) -> Floats:
+    """Takeovers a minute on the other mobilities, and on this one."""
+    if "rates" not in view.memory:
+        habits = sorted(view.past.habits.items())
+        pasts = (
+            [h for name, h in habits if (name == view.mobility) == here] for here in (False, True)
+        )
+        totals = [(sum(h.takeovers for h in past), sum(h.seconds for h in past)) for past in pasts]
+        view.memory["rates"] = np.array([[60 * n / s if s else np.nan for n, s in totals]])
+    rates: Floats = view.memory["rates"].repeat(len(view.ends), axis=0)
+    return rates
 
 
 def _rate_at_speed(view: View) -> Floats:

@@ -117,7 +117,8 @@ def gaze_shares(
 ) -> Group:
     def compute(view: View) -> Floats:
         shares = _shares(view, "gaze_object", length, len(classes))
-        shares[:, view.stream.unseen_classes] = np.nan
+        if view.stream.unseen_classes:
+            shares[:, view.stream.unseen_classes] = np.nan
         return shares
 
     names = [*(f"gaze_on_{name}" for name in classes), "gaze_object_entropy"]

@@ -13,7 +13,7 @@ _PULL = (100.0, 0.01)  # on the slope and the level; neighbouring windows overst
 
 
 def logit(probability: Floats) -> Floats:
-    clipped = probability.clip(_CERTAIN, 1 - _CERTAIN)
+    clipped = np.minimum(np.maximum(probability, _CERTAIN), 1 - _CERTAIN)
     logits: Floats = np.log(clipped / (1 - clipped))
     return logits
 

@@ -50,7 +50,8 @@ class Trees:
 
     def probability(self, rows: Matrix, domain: int = TARGET) -> Floats:
         require(rows.shape[1] == self.width)
-        rows = np.require(rows, np.float32, ("C", "W"))
+        if rows.dtype != np.float32 or not rows.flags.carray:
+            rows = np.array(rows, np.float32, order="C")
         total = _sum_of_trees(rows, domain, self.nodes, self.roots)
         return sigmoid(total) if self.logistic else np.clip(total, 0, 1)
 

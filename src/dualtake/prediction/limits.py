@@ -46,7 +46,7 @@ def too_large(signal: str, peak: float, limits: Limits, mobility: str) -> tuple[
     """The cause and the fix."""
     cause = f"{signal} reaches {peak:.3g}, where the model's {mobility} drives reach "
     cause += f"about {limits.usual:.3g}"
-    otherwise = " If the values are right, give --mobility a name that is new to the model."
+    otherwise = " If the values are right, give the mobility a name that is new to the model."
     units: Mapping[str, float] = _UNITS.get(signal, {})
     if not (units and limits.usual):
         return cause, f"Give it in the same unit and scale as in training.{otherwise}"
@@ -59,4 +59,4 @@ def too_large(signal: str, peak: float, limits: Limits, mobility: str) -> tuple[
 def stuck_too_long(signal: str, seconds: float, mobility: str) -> tuple[str, str]:
     cause = f"{signal} has been stuck at one value for {seconds:.0f} s, "
     cause += f"which it never was in the model's {mobility} drives"
-    return cause, "Check the sensor, or leave the channel out to predict without it."
+    return cause, f'Check the sensor, or do without it: `ignore = ["{signal}"]` in study.toml.'

@@ -197,7 +197,8 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
         require(predictor.roles.mobilities)
         nothing = np.full((1, len(plan.columns())), np.nan, dtype=np.float32)
         for mobility in {*predictor.roles.mobilities, *predictor.maps, *predictor.limits}:
-            predictor.inputs(nothing, mobility)  # fails on a name that the catalogue lacks
+            # This fails on a name that the catalogue lacks.
+            predictor.inputs(nothing, mobility, predictor.distrusted(nothing, mobility))
         return predictor
 
 

@@ -29,6 +29,8 @@ UNSEEN = 3.0  # variance, in log-odds, of the level on a mobility that training 
 # These are missing for much of an ordinary ride, so their absence is no failure.
 _OCCASIONAL = ("request", "earlier_drives", "source_profile")
 
+Distrusted = dict[str, tuple[Flags, Flags]]
+
 
 class Roles(NamedTuple):
     """Which mobilities are learnt from, and which one the model is for."""
@@ -171,7 +173,7 @@ class Predictor:
         own = self.adaptation
         return own if own and own.carries else Adaptation()
 
-    def distrusted(self, rows: Matrix, mobility: str) -> dict[str, tuple[Flags, Flags]]:
+    def distrusted(self, rows: Matrix, mobility: str) -> Distrusted:
         """For each signal that fails its limits in any of these rows: too large, and stuck."""
         if not self.limits.get(mobility):
             return {}
@@ -181,13 +183,15 @@ class Predictor:
         found = ((name, past[:, 2 * i], past[:, 2 * i + 1]) for i, name in enumerate(names))
         return {name: (large, stuck) for name, large, stuck in found if (large | stuck).any()}
 
-    def inputs(self, rows: Matrix, mobility: str, withheld: Collection[str] = ()) -> Matrix:
+    def inputs(
+        self, rows: Matrix, mobility: str, distrusted: Distrusted, withheld: Collection[str] = ()
+    ) -> Matrix:
         """The scorer's inputs from the plan's columns, without what is withheld or distrusted."""
         features = rows.take(self._positions, axis=1)
         if mobility in self.maps:
             pose = rows.take(self._pose, axis=1).astype(np.float64)
             features[:, self.map_positions] = self.maps[mobility].features(pose)
-        for signal, (large, stuck) in self.distrusted(rows, mobility).items():
+        for signal, (large, stuck) in distrusted.items():
             features[np.ix_(large | stuck, self.made_of({signal}))] = np.nan
         if withheld:
             features[:, self.made_of(withheld)] = np.nan
@@ -199,16 +203,16 @@ class Predictor:
         if self.fallback_models and (missing := np.isnan(features)).any():
             failed = missing @ self._failure_shares >= FAILED - 1e-6
             variant = np.where(failed.any(axis=1), failed.argmax(axis=1) + 1, 0)
-        probability, variants = np.empty(len(features)), self.variants
-        for index in set(variant.tolist()):
-            own = variant == index
+        probability, variants, used = np.empty(len(features)), self.variants, {*variant.tolist()}
+        for index in used:
+            own = variant == index if len(used) > 1 else slice(None)
             probability[own] = variants[index].scorer.probability(features[own], domain)
         return Evidence(logit(probability), variant, self.context(features, rows))
 
     def context(self, features: Matrix, rows: Matrix | None) -> Floats:
         """What the adaptation tells windows apart by."""
-        context = np.full((len(features), len(self._context) + 2), np.nan)
-        context[:, :-2] = np.where(self._context < 0, np.nan, features.take(self._context, axis=1))
+        context = np.full((len(features), 3 + 2 * len(self._followed)), np.nan)
+        context[:, self._context[0]] = features.take(self._context[1], axis=1)
         if rows is not None and POSE[0] in self._position_of:
             context[:, -2:] = rows.take(self._pose[:2], axis=1)
         return context
@@ -289,10 +293,18 @@ class Predictor:
         return np.array([self._position_of[name] for name in names], dtype=np.int64)
 
     @cached_property
+    def _followed(self) -> tuple[str, ...]:
+        return self.adaptation.states if self.adaptation else ()
+
+    @cached_property
     def _context(self) -> Ints:
-        states = self.adaptation.states if self.adaptation else ()
-        names = (SPEED, *(f"{state}_{end}" for state in states for end in ("on", "since_on")))
-        return np.array([self.features.index(n) if n in self.features else -1 for n in names])
+        """Two rows: places in the context, and the inputs that go there."""
+        names = (
+            SPEED,
+            *(f"{state}_{end}" for state in self._followed for end in ("on", "since_on")),
+        )
+        pairs = [(i, self.features.index(n)) for i, n in enumerate(names) if n in self.features]
+        return np.array(pairs, dtype=np.int64).reshape(-1, 2).T
 
     @cached_property
     def _watched(self) -> dict[str, tuple[tuple[str, ...], Ints, Floats]]:

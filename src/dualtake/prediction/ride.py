@@ -12,7 +12,7 @@ from dualtake.core.drive import Series
 from dualtake.extraction.extractor import Extractor, Rows
 from dualtake.extraction.profile import Habits, Profile
 from dualtake.prediction.limits import stuck_too_long, too_large
-from dualtake.prediction.predictor import Predictor
+from dualtake.prediction.predictor import Distrusted, Predictor
 from dualtake.prediction.scoring import Scoring
 from dualtake.signals.stream import signals_of_channel
 
@@ -93,11 +93,12 @@ class Ride:
         predictor, scoring = self._predictor, self._scoring
         rows = self._extractor.advance(ends)
         withheld = {signal for name in self.withheld for signal in signals_of_channel(name)}
-        features = predictor.inputs(rows.features, self._mobility, withheld)
+        distrusted = predictor.distrusted(rows.features, self._mobility)
+        features = predictor.inputs(rows.features, self._mobility, distrusted, withheld)
         time = np.concatenate((scoring.open_times, ends))
         labels = label_windows(self.control, time, ends[-1], predictor.plan.settings.horizon)
         eligible = labels.eligible[-len(ends) :]
-        missing, blind = self._missing(ends, rows, withheld)
+        missing, blind = self._missing(ends, rows, withheld, distrusted)
         evidence = predictor.evidence(
             features, self._mobility, None if "position" in withheld else rows.features
         )
@@ -115,14 +116,18 @@ class Ride:
         )
 
     def _missing(
-        self, ends: Floats, rows: Rows, withheld: set[str]
+        self, ends: Floats, rows: Rows, withheld: set[str], distrusted: Distrusted
     ) -> tuple[list[tuple[str, ...]], Flags]:
         """What each window lacks, and where that is every sensor."""
         layout = self._extractor.layout
-        distrusted = self._predictor.distrusted(rows.features, self._mobility)
         # One lost input among several leaves the others' takeovers, but not its own.
         lost = self.control.lost(ends) if len(self.control.inputs) > 1 else {}
-        if not (distrusted or withheld or rows.silent.any() or any(map(np.any, lost.values()))):
+        if not (
+            distrusted
+            or withheld
+            or rows.silent.any()
+            or any(flags.any() for flags in lost.values())
+        ):
             return [()] * len(ends), rows.blind
         lacks = dict(zip(layout.sensors, rows.silent.T, strict=True))
         for name, (large, stuck) in distrusted.items():

@@ -21,8 +21,10 @@ def class_indices(objects: Series, classes: tuple[str, ...]) -> Floats:
 
 def unseen_classes(objects: Series, classes: tuple[str, ...]) -> list[int]:
     """The positions in `classes` of those that the source cannot see."""
+    if not objects.names_complete:
+        return []
     seen = _lookup(objects.names, classes)
-    return [i for i in range(len(classes)) if objects.names_complete and i not in seen]
+    return [i for i in range(len(classes)) if i not in seen]
 
 
 @lru_cache(maxsize=64)

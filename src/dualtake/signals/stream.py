@@ -8,6 +8,7 @@ import numpy as np
 from dualtake.control.states import StateLog
 from dualtake.control.timeline import Control, above
 from dualtake.control.windows import TOLERANCE
+from dualtake.core.arrays import Floats
 from dualtake.core.channels import CONDITIONS, LEAD, PEDALS, POSITION
 from dualtake.core.drive import Series
 from dualtake.core.settings import Settings
@@ -16,8 +17,10 @@ from dualtake.signals.gaps import GapHolder
 from dualtake.signals.gaze_classes import class_indices, region_indices, unseen_classes
 from dualtake.signals.heart import BEAT_SOURCES, RATE_SOURCES, Heart
 from dualtake.signals.skin import ResponseDetector
+from dualtake.support.kernels import kernel
 
 LEVELS = ("eda", "hr", "gaze_x", "gaze_y", "steering", "vx", "vy", "yaw_rate")
+_FORGETTING_STEP = 4.0  # s
 # The channels behind each signal that is not a channel itself.
 _MADE_FROM = {
     "hr": RATE_SOURCES,
@@ -71,7 +74,7 @@ class SignalStream:
         self.recent: defaultdict[str, Buffer] = defaultdict(Buffer)
         self.fresh: dict[str, Series] = {}
         self.unseen_classes: list[int] = []
-        self._settings = settings
+        self._settings, self._forgotten = settings, -np.inf
         self._queued: dict[str, Series] = {}
         raw = (name for signal in signals for name in _MADE_FROM.get(signal, ()))
         self._wanted = {"request", "takeover", *settings.inputs, *signals, *raw}
@@ -85,15 +88,17 @@ class SignalStream:
     def push(self, channel: str, series: Series) -> None:
         """Samples of a channel come in the order of their times."""
         if channel in self._wanted and len(series.time):
-            values = series.values
             if channel == "gaze_object":
-                values = class_indices(series, self._settings.gaze_classes)
                 self.unseen_classes = unseen_classes(series, self._settings.gaze_classes)
-            # Copies, so that kernels compile for one kind of array and never a read-only one.
-            queued = self._queued.get(channel, EMPTY)
-            self._queued[channel] = Series(
-                np.concatenate((queued.time, series.time)), np.concatenate((queued.values, values))
-            )
+                series = Series(series.time, class_indices(series, self._settings.gaze_classes))
+            # Kernels compile for each kind of array, so they never get a read-only or strided one.
+            if channel in self._queued or not (
+                series.time.flags.carray and series.values.flags.carray
+            ):
+                queued = self._queued.get(channel, EMPTY)
+                time = np.concatenate((queued.time, series.time))
+                series = Series(time, np.concatenate((queued.values, series.values)))
+            self._queued[channel] = series
 
     def advance(self, moment: float) -> None:
         raw = self._take_until(moment)
@@ -108,13 +113,14 @@ class SignalStream:
                 log.push(raw[name].time, above(raw[name].values, 0.5, 0.0, 1.0))
         for name in CONDITIONS:
             if name in raw:
-                known = np.abs(raw[name].values - 0.5) <= 0.5
-                self._add(name, Series(raw[name].time[known], raw[name].values[known]))
+                self._add(name, Series(*_between_0_and_1(raw[name].time, raw[name].values)))
         self._derive(raw)
 
     def forget_before(self, moment: float) -> None:
-        for buffer in self.recent.values():
-            buffer.forget_before(moment)
+        if moment > self._forgotten + _FORGETTING_STEP:
+            self._forgotten = moment
+            for buffer in self.recent.values():
+                buffer.forget_before(moment)
 
     def _derive(self, raw: dict[str, Series]) -> None:
         for name, series in self._heart.push(raw).items() if self._heart else ():
@@ -127,7 +133,7 @@ class SignalStream:
             regions = region_indices(x.time, x.values, y.time, y.values)
             self._add("gaze_region", Series(x.time, regions))
         self.control.push(raw)
-        self._add("pressed", Series(self.control.pressed, self.control.pressed))
+        self.recent["pressed"].extend(self.control.pressed, self.control.pressed)
 
     def _add(self, name: str, series: Series) -> None:
         self.fresh[name] = series
@@ -144,3 +150,13 @@ class SignalStream:
                 taken[channel] = Series(time[:count], values[:count])
                 self._queued[channel] = Series(time[count:], values[count:])
         return taken
+
+
+@kernel
+def _between_0_and_1(time: Floats, values: Floats) -> tuple[Floats, Floats]:
+    kept_time, kept_values, count = np.empty(len(time)), np.empty(len(time)), 0
+    for i in range(len(time)):
+        if 0 <= values[i] <= 1:
+            kept_time[count], kept_values[count] = time[i], values[i]
+            count += 1
+    return kept_time[:count], kept_values[:count]

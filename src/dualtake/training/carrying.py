@@ -3,10 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
+from dualtake.dataset.table import Windows
 from dualtake.extraction.plan import DEFAULT, FeaturePlan
 from dualtake.io.study.opening import Study
+from dualtake.prediction.limits import too_large
 from dualtake.prediction.predictor import Predictor, Roles
 from dualtake.training.roles import known_mobility
 
@@ -49,6 +53,16 @@ def carried_roles(base: Roles, mobility: str) -> Roles:
     if mobility in base.sources:
         return base
     return Roles(tuple(name for name in base.mobilities if name != mobility), mobility)
+
+
+def require_known_units(base: Predictor, windows: Windows, mobility: str) -> None:
+    """Rides on a mobility that the model knows must be in the units that it knows."""
+    rows = np.arange(len(windows.index))
+    for signal, limits in base.limits.get(mobility, {}).items():
+        peaks = windows.take(rows, [f"{signal} peak"])
+        if (peaks > limits.peak).mean() > 0.25:
+            cause, fix = too_large(signal, float(np.nanmax(peaks)), limits, mobility)
+            raise InputError(windows.place, cause, fix)
 
 
 def carried_plan(base: Predictor, plan: FeaturePlan) -> FeaturePlan:

@@ -28,7 +28,8 @@ def columns_of(predictor: Predictor, windows: Windows, rows: Ints) -> Matrix:
 
 
 def inputs_of(predictor: Predictor, windows: Windows, rows: Ints, mobility: str) -> Matrix:
-    return predictor.inputs(columns_of(predictor, windows, rows), mobility)
+    columns = columns_of(predictor, windows, rows)
+    return predictor.inputs(columns, mobility, predictor.distrusted(columns, mobility))
 
 
 def evidence_of(
@@ -41,7 +42,7 @@ def evidence_of(
     parts = []
     for batch in batches(len(rows)):
         columns = columns_of(predictor, windows, rows[batch])
-        features = predictor.inputs(columns, mobility)
+        features = predictor.inputs(columns, mobility, predictor.distrusted(columns, mobility))
         if alter:
             alter(features, np.arange(len(rows))[batch])
         parts.append(predictor.evidence(features, mobility, columns))

@@ -141,7 +141,7 @@ def _inner_splits(training: Training, rows: Ints, mobilities: Sequence[str]) -> 
             windows.place,
             f"has too few takeovers on {' or '.join(mobilities)} in training to calibrate on some "
             "while fitting on others",
-            "Add drives with takeovers, or use more folds.",
+            "Add drives with takeovers.",
         )
     return splits
 

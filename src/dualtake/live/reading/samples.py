@@ -51,15 +51,19 @@ def to_blocks(read: Sequence[Samples]) -> list[Block]:
     if len(read) == 1 and len(read[0][0]) == 1:
         (time,), columns = read[0]
         return [Block(time, time, 1, columns)]
-    moments = np.unique(np.concatenate([(), *(times for times, _ in read)]))
+    moments = sorted(set().union(*(times for times, _ in read)))
     columns = [column for _, more in read for column in more]
-    leaps = np.flatnonzero(np.diff(moments) > LEAP) + 1
-    if not len(moments):
+    if not moments:
         return []
-    if not len(leaps):
-        return [Block(moments.item(0), moments.item(-1), len(moments), columns)]
+    if moments[-1] - moments[0] <= LEAP or not len(
+        leaps := np.flatnonzero(np.diff(moments) > LEAP) + 1
+    ):
+        return [Block(moments[0], moments[-1], len(moments), columns)]
     columns = [_in_order(column) for column in columns if column[1]]
-    return [_cut(columns, run.item(0), run.item(-1), len(run)) for run in np.split(moments, leaps)]
+    return [
+        _cut(columns, run.item(0), run.item(-1), len(run))
+        for run in np.split(np.array(moments), leaps)
+    ]
 
 
 def read_samples(sample: Mapping[str, Any]) -> Samples:
@@ -87,7 +91,7 @@ def as_series(
     channel: str, times: Sequence[float], values: Sequence[Any], names: tuple[str, ...] = ()
 ) -> Series:
     if channel != NAMED:
-        return Series(np.array(times), np.array(values))
+        return Series(np.fromiter(times, float, len(times)), np.fromiter(values, float, len(times)))
     names = names or tuple(sorted(set(values) - {None}))
     codes = {name: float(index) for index, name in enumerate(names)}
     return Series(np.array(times), np.array([codes.get(v, np.nan) for v in values]), names)
