@@ -1,87 +1,99 @@
-"""The default model on the real studies: `python benchmarks/accuracy.py [--sensors]`.
+"""The default model on the real studies: `python benchmarks/accuracy.py [PART ...]`.
 
-`--sensors` adds what a lost sensor costs.
+The parts are `studies`, `riders` and `paper`. By default, all run.
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
-from real_studies import ROLES, folder, print_table, protocol_of
-from sklearn.metrics import roc_auc_score
+import polars as pl
+from real_studies import folder, print_table
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import dualtake
-from dualtake.evaluation.experiments import Experiments
-from dualtake.evaluation.protocol import TRANSFER
-from dualtake.evaluation.scores import Rankings
-from dualtake.evaluation.trials import run_trials
-from dualtake.reporting.wording import change, estimate, term
-from dualtake.support.workers import Workers
-from dualtake.training.fitting import Training
-from dualtake.training.recipes import DEFAULT_MODEL, RECIPES
-from dualtake.training.scoring import score_rows
 
-DEFAULT = replace(RECIPES[DEFAULT_MODEL], lighter=None)
+KEYS = ["participant", "mobility", "drive", "time"]
+TARGETS = (
+    *(("takeovers", "tx20"), ("takeovers", "tx22"), ("level3", "car")),
+    *(("car-scooter", "scooter"), ("real-roads", "road_car"), ("physiology", "car")),
+)
 DRAWS = 5
 
 
-def two_riders(draw: int) -> float:
-    """Train on the cars and two riders, and test on all other riders."""
-    protocol = protocol_of("car-scooter")
-    windows = protocol.windows
-    riders = np.random.default_rng(draw).choice(np.unique(protocol.person), 2, replace=False)
-    tested = protocol.on_target & ~np.isin(windows.person, riders)
-    predictor, _ = Training(windows, DEFAULT, protocol.roles(TRANSFER)).fit(np.flatnonzero(~tested))
-    scores = score_rows(predictor, windows, np.flatnonzero(tested))
-    return roc_auc_score(windows.timeline.label[tested], scores)
+def interval(row, name, form=".3f"):
+    return f"{row[name]:{form}} [{row[f'{name}_low']:{form}}, {row[f'{name}_high']:{form}}]"
 
 
-def headline() -> None:
-    scooter, physiology = (
-        dualtake.evaluate(folder(study), target=target, models=DEFAULT_MODEL, experiments=False)
-        .metrics.filter(model=DEFAULT_MODEL)
-        .rows_by_key("regime", named=True, unique=True)
-        for study, (_, target) in ROLES.items()
-    )
-    runs = {
-        "car + scooter → new riders": scooter["transfer"],
-        "scooter only → new riders": scooter["target_only"],
-        "car only → scooter": scooter["source_only"],
-        "physiology": physiology["target_only"],
-    }
-    header = ["task", "AUC", "average precision", "calibration error", "caught", "false alarms/h"]
+def studies():
+    rows = []
+    for study, target in TARGETS:
+        result = dualtake.evaluate(
+            folder(study), target=target, models="adaptive", experiments=False
+        )
+        rows += [
+            [
+                *(study, target, row["regime"], interval(row, "auc")),
+                f"{row['average_precision']:.3f}",
+                f"{row['calibration_error']:.3f}",
+                f"{row['caught']:.0%}",
+                f"{row['false_alarms_per_hour']:.0f}",
+            ]
+            for row in result.metrics.filter(model="adaptive").iter_rows(named=True)
+        ]
+        print(study, target, *result.findings, sep="\n  ", file=sys.stderr)
+    scores = ["AUC", "average precision", "calibration error", "caught", "false alarms an hour"]
+    print_table(["study", "target", "trained on", *scores], rows)
+
+
+def riders():
+    """Train with two riders, with the cars' recordings or only their model. Test on the others."""
+    study = folder("car-scooter")
+    people = sorted(path.name for path in study.iterdir() if path.is_dir())
+    scooter = [name for name in people if (study / name / "scooter").exists()]
+    drivers = [name for name in people if name not in scooter]
+    labels = dualtake.features(study, participants=scooter).select(*KEYS, "label")
+    cars, scores = dualtake.train(study, source="car"), {}
+    for draw in range(DRAWS):
+        two = np.random.default_rng(draw).choice(scooter, 2, replace=False).tolist()
+        models = {
+            "cars and 2 riders": dualtake.train(
+                study, target="scooter", participants=drivers + two
+            ),
+            "`--from` a car model, 2 riders": dualtake.train(
+                study, from_model=cars, participants=two
+            ),
+        }
+        for name, model in models.items():
+            others = dualtake.predict(model, study, participants=sorted({*scooter} - {*two}))
+            table = labels.join(others, on=KEYS).drop_nulls("probability")
+            pair = table["label"], table["probability"]
+            false = 3600 * table.select((pl.col("alarm") & (pl.col("label") == 0)).mean()).item()
+            scores.setdefault(name, []).append(
+                (roc_auc_score(*pair), average_precision_score(*pair), false)
+            )
     rows = [
         [
-            task,
-            estimate(row, "auc"),
-            estimate(row, "average_precision"),
-            f"{row['calibration_error']:.3f}",
-            estimate(row, "caught", ".0%"),
-            estimate(row, "false_alarms_per_hour", ".0f"),
+            name,
+            *(
+                f"{x.mean():{f}} ({x.min():{f}} to {x.max():{f}})"
+                for x, f in zip(np.array(found).T, (".3f", ".3f", ".0f"), strict=True)
+            ),
         ]
-        for task, row in runs.items()
+        for name, found in scores.items()
     ]
-    aucs = Workers().map("Two riders", two_riders, range(DRAWS))
-    spread = f"{np.mean(aucs):.3f} (draws: {min(aucs):.3f} to {max(aucs):.3f})"
-    print_table(header, [*rows, ["car + 2 riders → the other riders", spread, "", "", "", ""]])
+    print_table(["trained on", "AUC", "average precision", "false alarms an hour"], rows)
 
 
-def sensors() -> None:
-    rows = []
-    for study in ROLES:
-        protocol = protocol_of(study)
-        outcome = run_trials(protocol, Experiments(protocol, DEFAULT).ablation(), Workers())
-        rankings = Rankings(protocol, outcome.scores)
-        for lost in (run for run in outcome.scores if run.experiment == "lost"):
-            without = lost._replace(experiment="without")
-            aucs = [f"{rankings.of(run)['auc']:.3f}" for run in (without, lost)]
-            rows.append(
-                [study, term(lost.detail), *aucs, change(rankings.difference(lost, without))]
-            )
-    print_table(["study", "modality", "never fitted", "lost after training", "difference"], rows)
+def paper():
+    models = "tradaboost,tradaboost_dai,forest,lstm,attention"
+    result = dualtake.evaluate(
+        folder("car-scooter"), source="car", models=models, experiments=False
+    )
+    table = result.metrics.pivot("regime", index="model", values="auc")
+    cells = [[row[0], *("" if x is None else f"{x:.3f}" for x in row[1:])] for row in table.rows()]
+    print_table(table.columns, cells)
 
 
 if __name__ == "__main__":
-    headline()
-    if "--sensors" in sys.argv:
-        sensors()
+    for part in sys.argv[1:] or ("studies", "riders", "paper"):
+        {"studies": studies, "riders": riders, "paper": paper}[part]()
