@@ -28,6 +28,7 @@ def files(tmp_path_factory):
         "t.csv": f"{keys},kind,requested,request_time\n",
         "long.csv": f"{keys},label,vx,speed_mean\nP1,car,a,0,1,2,3\n",
         "own.csv": f"{keys},label,Speed\nP1,car,a,0,1,2\n",
+        "ride.csv": f"{keys},probability,alarm,state,missing,threshold,calibrating\n",
         "notes.html": "<title>Notes</title>",
         "list.json": "[1, 2]",
         "broken.parquet": "PAR1",

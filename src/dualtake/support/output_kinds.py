@@ -21,6 +21,7 @@ from dualtake.support.outputs import check_folder
 
 _MOST_BYTES = 2**22  # of a file that is looked at to recognise it
 _WINDOW = ["participant", "mobility", "drive", "time"]
+_PREDICTED = ["probability", "alarm", "calibrating"]
 _RAW_CHANNELS = CHANNELS.keys() - set(CONDITIONS)
 _FEATURE = re.compile(r".+_(mean|step0)")
 
@@ -84,6 +85,11 @@ def _is_features(path: Path) -> bool:
     return _table_of("label")(path) and any(map(_FEATURE.fullmatch, _columns(path)))
 
 
+def _is_predictions(path: Path) -> bool:
+    """The monitor's record of a ride has more columns, and cannot be made again."""
+    return _columns(path) in ([*_WINDOW, *_PREDICTED], [*_WINDOW, *_PREDICTED[:2]])
+
+
 def _archive_of(kind: str) -> Callable[[Path], bool]:
     def matches(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive, archive.open(HEADER) as header:
@@ -101,7 +107,7 @@ def _is_profile(path: Path) -> bool:
 
 
 FEATURES = OutputKind("a table from `dualtake features`", _is_features)
-PREDICTIONS = OutputKind("a table from `dualtake predict`", _table_of("probability", "alarm"))
+PREDICTIONS = OutputKind("a table from `dualtake predict`", _is_predictions)
 TAKEOVERS = OutputKind("a table from `dualtake takeovers`", _table_of("kind", "requested"))
 MODEL = OutputKind("a model from `dualtake train`", _archive_of("model"))
 PROFILE = OutputKind("a rider's profile", _is_profile)
