@@ -61,3 +61,11 @@ def test_a_long_list_of_faults_is_cut_short(write, refusal):
     message = refusal(write(DRIVE | {"study.toml": toml}))
     assert message.count("\n") == 31
     assert "70 more" in message
+
+
+def test_a_missing_table_of_drives_is_blamed_on_its_key(write, refusal):
+    assert "`drives_file`" in refusal(write(DRIVE | {"study.toml": "drives_file = 'd.csv'"}))
+
+
+def test_a_study_of_unknown_formats_names_them(write, refusal):
+    assert "not read: a.trc" in refusal(write({"P1/car/a.trc": ";$FILEVERSION=1.1"}))

@@ -296,3 +296,15 @@ def test_init_judges_columns_by_their_values(write, drives):
     np.testing.assert_array_equal(channels["automation"].values, ~PRESSED)
     np.testing.assert_allclose(channels["vx"].values, columns["veh_speed_mph"] * 0.44704)
     assert channels["vx"].time[60] == 1
+
+
+@pytest.mark.parametrize("toml", ["", "sources.table.time_format = '%H:%M:%S'"])
+def test_times_of_day_run_on_past_midnight(toml, write, load):
+    csv = "time,vx\n23:59:58,1\n23:59:59,2\n00:00:00,3\n00:00:01,4\n"
+    time = load(write({"a.csv": csv, "study.toml": toml})).channels["vx"].time
+    assert np.diff(time).tolist() == [1, 1, 1]
+
+
+def test_a_world_velocity_on_a_straight_road_is_refused(write, refusal):
+    csv = "time,vx,vy\n" + "".join(f"{row / 10},20,14\n" for row in range(100))
+    assert "world's axes" in refusal(write({"a.csv": csv}))

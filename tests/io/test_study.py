@@ -283,3 +283,8 @@ def test_drives_may_take_turns_in_a_long_table(write, drives):
     found = drives(write({"all.csv": "participant,mobility,drive,time,vx\n" + rows}))
     speeds = {key: drive.channels["vx"].values.tolist() for key, drive in found.items()}
     assert speeds == {"Al/car/a": [4], "Al/car/b": [2, 5], "Zoë/car/b": [1, 3]}
+
+
+def test_one_file_of_a_drive_has_the_names_of_the_drive(write, drives):
+    folder = write({"P1/scooter/city/sim.csv": "time,vx\n0,1\n1,2\n"})
+    assert list(drives(folder / "P1/scooter/city/sim.csv")) == ["P1/scooter/city"]

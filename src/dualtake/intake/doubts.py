@@ -100,7 +100,7 @@ def _is_code(channel: str, values: Floats) -> Flags:
     candidate = np.isin(size, codes)
     others = values[~candidate & ~np.isnan(values)]
     varies = len(others) > 0 and np.ptp(others) > (_PEDAL_PLAY if channel in PEDALS else 0)
-    return candidate & varies & (size > 2 * np.abs(others).max(initial=0))
+    return np.asarray(candidate & varies & (size > 2 * np.abs(others).max(initial=0)))
 
 
 def _unless_missing(value: float, fix: str) -> str:

@@ -75,9 +75,9 @@ def body_motion(
 
 
 def _share_astray(vx: Floats, vy: Floats) -> float:
-    """The share of brisk motion that goes more sideways or backwards than forwards."""
+    """The share of brisk motion that goes backwards, or over 26° to the side."""
     brisk = np.hypot(vx, vy) > _BRISK
-    return float(np.mean(np.abs(vy[brisk]) > vx[brisk])) if brisk.sum() >= 20 else 0.0
+    return float(np.mean(2 * np.abs(vy[brisk]) > vx[brisk])) if brisk.sum() >= 20 else 0.0
 
 
 def frame_doubts(channels: Mapping[str, Series]) -> list[Doubt]:
@@ -100,7 +100,7 @@ def frame_doubts(channels: Mapping[str, Series]) -> list[Doubt]:
 
 
 def heading_doubts(vx: Floats, vy: Floats) -> list[Doubt]:
-    if (share := _share_astray(vx, 2 * vy)) < 0.3:
+    if (share := _share_astray(vx, vy)) < 0.3:
         return []
     cause = f"the heading points away from where the vehicle goes, for {share:.0%} of its motion"
     fix = (

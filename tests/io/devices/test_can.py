@@ -181,3 +181,17 @@ def test_j1939_matches_by_group_and_reads_the_sender_that_has_the_signal(decode)
 def test_frames_too_short_for_the_signal_are_named(decode):
     with pytest.raises(ValueError, match="length is too short"):
         decode(dump("100#10"))
+
+
+def test_reserved_codes_past_the_maximum_are_missing(decode):
+    drive = decode(dump(*(f"100#100E{code:02X}00" for code in (250, 251, 253))), toml=PEDAL)
+    assert drive.channels["brake"].values == approx([1, np.nan, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "cause"),
+    [("000.{:06d}", "since the one before"), ("2024-01-01 10:00:00.{:06d}", "local dates")],
+)
+def test_candump_times_of_other_kinds_are_named(stamp, cause, write, refusal):
+    log = "".join(f" ({stamp.format(i % 2 * 900)})  can0  100  [2]  10 0E\n" for i in range(50))
+    assert cause in refusal(write({"a.log": log, "car.dbc": DBC, "study.toml": TOML}))

@@ -352,3 +352,9 @@ def test_a_sources_dated_files_keep_their_distance_on_an_undated_clock(write, lo
     }
     channels = load(write(files)).channels
     assert (channels["hr"].time, channels["ibi"].time) == ([2], [7])
+
+
+@pytest.mark.parametrize("title", ["RR", "rr (ms)", "RR_ms"])
+def test_a_list_of_intervals_may_have_a_title(title, write, load):
+    drive = load(write({"a.csv": f"{title}\n800\n810\n790\n805\n795\n"}))
+    np.testing.assert_allclose(drive.channels["ibi"].time, [0.8, 1.61, 2.4, 3.205, 4])

@@ -10,7 +10,10 @@ from dualtake.io.devices.sheets import head_lines, open_below
 from dualtake.io.files import File
 from dualtake.io.schema import Source
 
-_NUMBERS = re.compile(rb"(\xef\xbb\xbf)?(\s*\d{1,5}([.,]\d+)? *[\r\n]){5}")
+_NUMBERS = re.compile(
+    rb"(\xef\xbb\xbf)?(?P<title>(?i:rri?|nni?|ppi)([ _]?\W?ms\W?)? *[\r\n])?"
+    rb"(\s*\d{1,5}([.,]\d+)? *[\r\n]){5}"
+)
 _NAMED = re.compile(r"(?<![a-z])(rri?|ibi|nni?|ppi|hrv)(?![a-z])|interval", re.IGNORECASE)
 _USUAL = (0.3, 2.0)  # s
 
@@ -22,11 +25,11 @@ def _first_values(file: File) -> Floats:
 
 def _recognise(file: File) -> bool:
     """Unless its name tells, it must be in ms, and too jagged and narrow to be a waveform."""
-    if not _NUMBERS.match(file.head) or len(values := _first_values(file)) < 5:
+    if not (start := _NUMBERS.match(file.head)) or len(values := _first_values(file)) < 5:
         return False
     middle = np.median(values)
     in_ms = _USUAL[0] <= middle / 1000 <= _USUAL[1]
-    if _NAMED.search(file.name):
+    if start["title"] or _NAMED.search(file.name):
         return bool(in_ms or _USUAL[0] <= middle <= _USUAL[1])
     spread, step = np.median(abs(values - middle)), np.median(abs(np.diff(values)))
     alike = 0.005 * middle < spread < 0.15 * middle and step > 0.35 * spread
@@ -36,7 +39,8 @@ def _recognise(file: File) -> bool:
 def _open(file: File, source: Source) -> Declared:
     """A table of `ibi` alone is timed by its running sum."""
     unit = "ms" if np.median(_first_values(file)) > 100 else "s"
-    sheet = open_below(file, source, 0, ["ibi"], ";", [unit])
+    titled = head_lines(file)[0][:1].isalpha()
+    sheet = open_below(file, source, int(titled), ["ibi"], ";", [unit])
     return Declared({"channels": {"ibi": {"column": "ibi"}}}, own_clock=True, sheet=sheet)
 
 

@@ -45,7 +45,10 @@ def read_config(path: Path) -> StudyFile:
         table.setdefault("inputs", ["takeover"])
     refuse_misplaced_keys(table, path)
     config = validate(StudyFile, table, path)
-    rows = read_drives(File(path.parent / config.drives_file)) if config.drives_file else []
+    listed = path.parent / config.drives_file if config.drives_file else None
+    if listed and not os.path.exists(listed):  # noqa: PTH110 - Path.exists raises on a long name
+        raise InputError(listed, "does not exist", f"Correct `drives_file` in {NAME}.")
+    rows = read_drives(File(listed)) if listed else []
     entries = (
         entry.written_at(f"{path}, entry {number} of the drives")
         for number, entry in enumerate(config.drives, start=1)

@@ -126,6 +126,7 @@ class _Opening:
         self.guessed = UNNAMED
         self.faults: list[Problem] = []
         self.remarks: list[Problem] = []
+        self.unread: list[Problem] = []
 
     def study(self) -> Study:
         found = self._found()
@@ -144,9 +145,10 @@ class _Opening:
                 alone = self.lenient and self.target.is_file() and not all(p.shared for p in inside)
                 asked_for[key] = inside if alone else parts
         if not asked_for:
+            unread = "".join(f"; in {each.place}, {each.cause}" for each in self.unread[:1])
             raise InputError(
                 self.place,
-                "holds no drive",
+                f"holds no drive{unread}",
                 "Lay them out as <participant>/<mobility>/<drive>.csv, or run `dualtake init`.",
             )
         layout = layout._replace(parts=asked_for)
@@ -177,7 +179,8 @@ class _Opening:
         # Beside a study's drives lie its notes and scripts, which are no loss.
         unknown = [p for p in unknown if not laid_out or is_at_a_drive(p, self.config)]
         unknown = [p for p in unknown if (self.root / p).is_relative_to(self.target)]
-        self.remarks += unread_files(self.root, unknown)
+        self.unread = list(unread_files(self.root, unknown))
+        self.remarks += self.unread
         if laid_out:
             return self._placed(found)
         pieces = [split_by_keys(Found(part, None), self.config) for part, _ in inside]
@@ -209,10 +212,13 @@ class _Opening:
         )
 
     def _names_from_path(self) -> Fields:
-        folders = (UNNAMED, UNNAMED, *self.target.parts[1:-1])
+        folders = (UNNAMED, UNNAMED, UNNAMED, *self.target.parts[1:-1])
         name = self.target.name or UNNAMED
         if self.target.is_file() and has_data_suffix(name):
             name = (match("{drive}", name) or {}).get("drive", name)
+        is_in_drive = are_mobilities({folders[-2]}) and not are_mobilities({folders[-1]})
+        if is_in_drive and self.target.is_file():
+            folders, name = folders[:-1], folders[-1]  # one file of a drive's folder
         mobility = self.config.mobility or folders[-1]
         if not (self.config.mobility or are_mobilities({mobility})):
             self.guessed = mobility

@@ -84,6 +84,8 @@ def _stamped(stream: Stream, sheet: Sheet, table: Table, source: Source, column:
     time, stream.clock = read_times(table, column, unit, spelling, source.timezone)
     if source.time_unit and len(table) and ":" in table.first(column):
         note_idle_keys(stream, ["time_unit"], "on times that are no numbers")
+    if stream.clock == "relative" and not source.date and len(table) and ":" in table.first(column):
+        time = _past_midnight(time)
     named = FRAMES.fullmatch(split_unit(column)[0])
     whole = bool(named or source.rate) and not (unit or spelling or (time % 1).any())
     whole = whole and stream.clock == "relative"
@@ -100,6 +102,11 @@ def _stamped(stream: Stream, sheet: Sheet, table: Table, source: Source, column:
         return time / source.rate
     _contradicted(stream, time, source.rate)
     return time
+
+
+def _past_midnight(of_day: Floats) -> Floats:
+    hours = np.diff(of_day, prepend=of_day[0]) / 3600
+    return np.asarray(of_day + 86400 * (np.cumsum(hours < -23) - np.cumsum(hours > 23)))
 
 
 def _comes_at(time: Floats, rate: float) -> bool:

@@ -12,6 +12,7 @@ _NEVER_A_STATE = (
     r"\bsna\b|\bn/?a\b|invalid|signal ?(is )?not ?avail|no (value|data|signal)|ung.+ltig"
 )
 _PERHAPS_A_STATE = r"(not ?|un)avail|error|fault\b|fehler|\binit|unknown|undefined|nicht verf"
+_RESERVED = 5  # last codes of a signal, as J1939 keeps them and many other DBCs do
 _FEWEST_BITS = 6  # of a measurement, as opposed to a choice among states
 
 
@@ -93,5 +94,5 @@ def _is_lost(message: Any, signal: Any, raw: Array, values: Floats) -> Flags:
         else:
             lost |= (raw >= top - 1) & ~np.isin(raw, list(signal.choices or ()))
     elif signal.length >= 8:
-        lost |= outside & ((raw >= top - 1) | (signal.is_signed and raw == -top - 1))
+        lost |= outside & ((raw > top - _RESERVED) | (signal.is_signed and raw == -top - 1))
     return lost

@@ -12,9 +12,11 @@ from dualtake.core.errors import InputError
 from dualtake.io.devices.can.frames import EXTENDED, NO_DATA, UNNAMED, Frames, Payload
 from dualtake.io.files import File
 
-CANDUMP = rb"\s*\(-?\d+\.\d+\) +\S+ +[0-9A-Fa-f]+(#| +\[\d+\])"
+CANDUMP = rb"\s*\([-\d :]+\.\d+\) +\S+ +[0-9A-Fa-f]+(#| +\[\d+\])"
 ASC = rb"(?i)(\xef\xbb\xbf)?(//.*\s+)*(date .*\s+)?base +(hex|dec)\b"
 _ERROR = 1 << 29  # marks an error frame in candump's ids
+_RELATIVE = "stamps each frame with the time since the one before"
+_LOG_AGAIN = "Write the times as seconds on one clock, as `candump -l` does."
 _DAMAGED = "lines that are damaged or no CAN frames"
 
 # Each has the time, the bus, the id and one more group. A space stands for any run of blanks.
@@ -29,10 +31,15 @@ _ASC_FD_LINE = (
 
 
 def read_candump(file: File) -> Frames:
+    if re.match(rb"\s*\(\d+-", file.head):
+        raise InputError(file, "stamps its frames with local dates", _LOG_AGAIN)
     lines = _lines(file)
     cells = _groups(lines, _CANDUMP_LINE, "remote").with_columns(line=lines)
     other = lines.filter(cells["time"].is_null())
     cells = cells.filter(pl.col("time").is_not_null()) if len(other) else cells
+    time = cells["time"].to_numpy()
+    if len(time) > 20 and time[0] == 0 and np.mean(np.diff(time) <= 0) > 0.3:
+        raise InputError(file, _RELATIVE, _LOG_AGAIN)
     ids = _each_once(cells["id"], lambda word: int(word, 16) | EXTENDED * (len(word) > 3))
     empty = (ids & _ERROR > 0) | (cells["remote"] != "").to_numpy()
     cells, ids = (cells.filter(~empty), ids[~empty]) if empty.any() else (cells, ids)
@@ -59,8 +66,7 @@ def read_candump(file: File) -> Frames:
 def read_asc(file: File, names: Mapping[str, int]) -> Frames:
     """`names` are the ids of the DBC's messages, which a log may write in their place."""
     if re.search(rb"(?i)timestamps +relative", file.head[:999]):
-        cause = "stamps each frame with the time since the one before"
-        raise InputError(file, cause, "Export it with absolute timestamps.")
+        raise InputError(file, _RELATIVE, "Export it with absolute timestamps.")
     base = 10 if re.search(rb"(?im)^base +dec", file.head[:999]) else 16
     lines = _lines(file)
     cells = _groups(lines, _ASC_LINE, "length").with_columns(line=lines, fd=False)
