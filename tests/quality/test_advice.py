@@ -21,7 +21,7 @@ def during(start, end):
 
 
 def sound(seed):
-    wave = np.sin(TIME / (2 + seed))
+    wave = np.sin(TIME / (2 + seed)) + np.random.default_rng(seed).normal(0, 0.01, len(TIME))
     signals = {"vx": 9 + wave, "eda": 5 + wave, "hr": 70 + wave}
     return {"time": TIME, **signals, "brake": during(30, 32 + seed), "automation": 1 + 0 * TIME}
 
