@@ -88,7 +88,7 @@ def step_dualtake(name, seed):
 
     (recording,) = open_study(drive(STEPS // 60 + 5, seed)).recordings
     seconds = [{} for _ in range(STEPS)]
-    for channel, (time, values, names) in recording.load().channels.items():
+    for channel, (time, values, names, *_) in recording.load().channels.items():
         if names:
             values = np.array([*names, None])[np.nan_to_num(values, nan=-1).astype(int)]
         edges = time.searchsorted(np.arange(STEPS + 1) + 0.5)
