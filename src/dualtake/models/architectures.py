@@ -1,8 +1,9 @@
-"""The networks' forward passes, written once: JAX trains them, and NumPy runs them.
+"""The networks' forward passes, which NumPy runs and JAX can differentiate.
 
 Each maps scaled rows to a hidden vector. Dropout and one sigmoid unit follow in `logits`.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -18,11 +19,10 @@ HEADS = 4
 
 
 class Backend(NamedTuple):
-    """An array module, a function with the contract of `jax.lax.scan`, and the matrix product."""
+    """An array module, and a function with the contract of `jax.lax.scan`."""
 
     xp: Any
     scan: Callable[..., tuple[Any, Any]]
-    product: Callable[[Tensor, Tensor], Tensor]
 
 
 def _scan(step: Callable[..., tuple[Any, Any]], carry: Any, items: Tensor) -> tuple[Any, None]:
@@ -31,7 +31,7 @@ def _scan(step: Callable[..., tuple[Any, Any]], carry: Any, items: Tensor) -> tu
     return carry, None
 
 
-NUMPY = Backend(np, _scan, np.matmul)
+NUMPY = Backend(np, _scan)
 
 
 class Architecture(NamedTuple):
@@ -43,12 +43,17 @@ class Architecture(NamedTuple):
     def logits(
         self, backend: Backend, weights: Weights, rows: Tensor, steps: int, dropout: Tensor = 1.0
     ) -> Tensor:
-        hidden = self.hidden(backend, weights, rows, steps) * dropout
-        return _layer(backend, weights, "out", hidden)[:, 0]
+        return _layer(weights, "out", self.hidden(backend, weights, rows, steps) * dropout)[:, 0]
 
 
 def sigmoid(x: Tensor, xp: Any = np) -> Tensor:
     return 0.5 + 0.5 * xp.tanh(0.5 * x)
+
+
+def unflatten(flat: Tensor, shapes: Shapes) -> dict[str, Tensor]:
+    stops = np.cumsum([math.prod(shape) for shape in shapes.values()]).tolist()
+    pieces = zip(shapes.items(), [0, *stops], stops, strict=False)
+    return {name: flat[first:stop].reshape(shape) for (name, shape), first, stop in pieces}
 
 
 def _layers(**sizes: tuple[int, int]) -> Shapes:
@@ -58,12 +63,12 @@ def _layers(**sizes: tuple[int, int]) -> Shapes:
     return shapes
 
 
-def _layer(backend: Backend, weights: Weights, name: str, x: Tensor) -> Tensor:
-    return backend.product(x, weights[f"{name}_kernel"]) + weights[f"{name}_bias"]
+def _layer(weights: Weights, name: str, x: Tensor) -> Tensor:
+    return x @ weights[f"{name}_kernel"] + weights[f"{name}_bias"]
 
 
-def _relu(x: Tensor) -> Tensor:
-    return x * (x > 0)
+def _relu(x: Tensor, xp: Any) -> Tensor:
+    return xp.maximum(x, 0)
 
 
 def _series(rows: Tensor, steps: int) -> Tensor:
@@ -78,9 +83,8 @@ def _dense_shapes(width: int, steps: int) -> Shapes:
 
 def _dense(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tensor:
     for name in ("one", "two", "three"):
-        rows = _relu(_layer(backend, weights, name, rows))
-    first, second = rows.reshape(len(rows), -1, 2).transpose(2, 0, 1)
-    return backend.xp.where(first >= second, first, second)
+        rows = _relu(_layer(weights, name, rows), backend.xp)
+    return backend.xp.maximum(rows[:, ::2], rows[:, 1::2])
 
 
 def _lstm_shapes(width: int, steps: int) -> Shapes:
@@ -99,7 +103,7 @@ def _lstm(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tenso
         cell = sigmoid(forget + 1, xp) * cell + sigmoid(write, xp) * xp.tanh(new)
         return (sigmoid(read, xp) * xp.tanh(cell), cell), None
 
-    drives = _layer(backend, weights, "gates", _series(rows, steps)).transpose(1, 0, 2)
+    drives = _layer(weights, "gates", _series(rows, steps)).transpose(1, 0, 2)
     zeros = xp.zeros((len(rows), SEQUENCE_UNITS), dtype=rows.dtype)
     (hidden, _), _ = backend.scan(step, (zeros, zeros), drives)
     return hidden
@@ -122,19 +126,16 @@ def _attention_shapes(width: int, steps: int) -> Shapes:
 def _attention(backend: Backend, weights: Weights, rows: Tensor, steps: int) -> Tensor:
     """The latest step attends to all steps, with several heads."""
     xp = backend.xp
-    embedded = _layer(backend, weights, "embed", _series(rows, steps))
-    tokens = _relu(embedded + weights["position_kernel"])
+    tokens = _relu(_layer(weights, "embed", _series(rows, steps)) + weights["position_kernel"], xp)
     latest = tokens[:, -1]
     heads = (len(rows), -1, HEADS, SEQUENCE_UNITS // HEADS)
-    query = _layer(backend, weights, "query", latest).reshape(heads)
-    keys, values = (
-        _layer(backend, weights, name, tokens).reshape(heads) for name in ("key", "value")
-    )
+    query = _layer(weights, "query", latest).reshape(heads)
+    keys, values = (_layer(weights, name, tokens).reshape(heads) for name in ("key", "value"))
     affinity = (query * keys).sum(axis=3, keepdims=True) / heads[-1] ** 0.5
     attention = xp.exp(affinity - affinity.max(axis=1, keepdims=True))
     context = (attention * values).sum(axis=1) / attention.sum(axis=1)
     both = xp.concatenate((latest, context.reshape(len(rows), -1)), axis=1)
-    return _relu(_layer(backend, weights, "mix", both))
+    return _relu(_layer(weights, "mix", both), xp)
 
 
 ARCHITECTURES = {

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from dualtake.core.arrays import Array, Floats, Ints
 from dualtake.models.binary import BinaryClassifier, both_classes, row_domains
+from dualtake.models.networks import DenseClassifier
 from dualtake.models.scorers import Vote
 
 _SMALLEST_ERROR = 1e-10
@@ -139,12 +140,7 @@ class TrAdaBoostClassifier(BinaryClassifier):
     def _fit_learner(
         self, rows: Array, labels: Ints, weights: Floats, random: np.random.Generator
     ) -> Any:
-        if self.estimator is None:
-            from dualtake.models.networks import DenseClassifier  # JAX is slow to import
-
-            learner = DenseClassifier()
-        else:
-            learner = clone(self.estimator)
+        learner = DenseClassifier() if self.estimator is None else clone(self.estimator)
         seeds = [name for name in learner.get_params() if name.split("__")[-1] == "random_state"]
         learner.set_params(**{name: int(random.integers(2**31)) for name in seeds})
         if has_fit_parameter(learner, "sample_weight"):
