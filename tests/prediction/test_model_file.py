@@ -50,6 +50,22 @@ def test_files_of_format_1_still_predict_what_they_did(name):
     np.testing.assert_allclose(found, wanted, atol=1e-6)
 
 
+def test_a_carried_model_and_a_profile_of_format_2_still_predict_what_they_did():
+    model, wanted = (
+        dualtake.load_model(STORED / "model-2-carried.dualtake"),
+        STORED / "predictions-2.csv",
+    )
+    found = dualtake.predict(model, STORED / "synthetic-ride.csv")
+    np.testing.assert_allclose(found["probability"], pl.read_csv(wanted)["probability"], atol=1e-6)
+    profile = dualtake.Profile.load(STORED / "profile-2.json")
+    assert profile.beliefs[model.identity]["scooter"].places
+
+
+def test_a_model_of_format_1_is_the_same_once_saved_as_format_2(tmp_path):
+    dualtake.save_model(dualtake.load_model(MODELS[0]), tmp_path / "again")
+    assert dualtake.predict(tmp_path / "again", DRIVE).equals(dualtake.predict(MODELS[0], DRIVE))
+
+
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
     path = rewritten(MODELS[0], tmp_path / "m", lambda header, _: header.update(format=99))
     with pytest.raises(dualtake.InputError, match=r"format 99, newer.*Upgrade"):

@@ -24,7 +24,7 @@ class ChannelSums(NamedTuple):
     """A few sums of a channel's standardised samples under fixed random signs, and its changes.
 
     Two channels' sums differ about as much as their samples do, whatever the unit or the clock.
-    `opening` is for the samples that follow the first change.
+    `opening` has the samples themselves, from the first change on.
     """
 
     whole: Floats
@@ -45,7 +45,7 @@ def signature(drive: Drive) -> Signature:
             changes = np.flatnonzero(values[1:] != values[:-1])
             opening = values[changes[0] if len(changes) else 0 :][:_OPENING]
             whole = values[:: len(values) // _SAMPLES + 1]
-            channels[name] = ChannelSums(_sums(whole), _sums(opening), len(changes))
+            channels[name] = ChannelSums(_sums(whole), np.resize(opening, _OPENING), len(changes))
     return Signature(drive.end - drive.start if channels else 0.0, channels)
 
 
@@ -86,12 +86,13 @@ def _agree(one: Signature, other: Signature) -> bool:
 
 
 def _is_scripted(name: str, one: Signature, rivals: Sequence[Signature]) -> bool:
+    own = one.channels[name].opening
     openings = (each.channels[name].opening for each in rivals if name in each.channels)
-    return any(_alike(one.channels[name].opening, each, _ALIKE / 5) for each in openings)
+    return any(np.abs(own - each).max() <= _ALIKE * np.ptp(own) for each in openings)
 
 
-def _alike(one: Floats, other: Floats, tolerance: float = _ALIKE) -> bool:
-    return bool((one - other) @ (one - other) < tolerance**2)
+def _alike(one: Floats, other: Floats) -> bool:
+    return bool((one - other) @ (one - other) < _ALIKE**2)
 
 
 def _equally_long(signatures: Mapping[str, Signature]) -> Iterator[tuple[str, str]]:

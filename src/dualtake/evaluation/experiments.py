@@ -12,7 +12,7 @@ from dualtake.evaluation.trials import Fit, Probe, Trial, feature_group
 from dualtake.training.recipes import Recipe
 
 ROUTE_GROUPS = 3
-CURVE_POINTS = 3  # between no target participants and all of them
+CURVE_POINTS = 2  # between no target participants and all of them
 
 
 class Unsupported(Exception):

@@ -13,7 +13,7 @@ import polars as pl
 from dualtake.control.windows import batches
 from dualtake.core.arrays import Arrays, Flags, Floats, Ints, Matrix
 from dualtake.dataset.table import Windows
-from dualtake.evaluation.protocol import Protocol, Run
+from dualtake.evaluation.protocol import MODELS, Protocol, Run
 from dualtake.extraction.group import FeatureColumn
 from dualtake.prediction.predictor import Predictor, Roles
 from dualtake.prediction.scoring import Scores
@@ -111,7 +111,7 @@ def _cached_scores(
     # A user's estimator can change without a trace.
     if not fit.recipe.builtin:
         return compute()
-    asked = (part for probe in probes for part in probe[1:])
+    asked = (part for probe in probes for part in (probe.run.experiment == MODELS, *probe[1:]))
     return cached(digest(data, fit.key, *asked), compute)
 
 
@@ -142,12 +142,13 @@ def _scores(windows: Windows, target: str, fit: Fit, probes: Sequence[Probe]) ->
 def _failing(
     windows: Windows, target: str, probes: Sequence[Probe], predictor: Predictor, names: list[str]
 ) -> list[str]:
-    """Those of the failures that the probes can meet."""
+    """Those of the failures that the probes can meet. An experiment minds only those it makes."""
     failing = {probe.lost for probe in probes}
+    minded = names if any(probe.run.experiment == MODELS for probe in probes) else []
     rows = np.flatnonzero(np.any([probe.rows for probe in probes], axis=0))
-    for batch in batches(len(rows) if names else 0):
+    for batch in batches(len(rows) if minded else 0):
         features = inputs_of(predictor, windows, rows[batch], target)
-        failing |= {name for name in names if predictor.failed(features, name).any()}
+        failing |= {name for name in minded if predictor.failed(features, name).any()}
     return [name for name in names if name in failing]
 
 

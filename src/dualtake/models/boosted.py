@@ -51,8 +51,8 @@ class BoostedTreesClassifier(BinaryClassifier):
         ValueError: From `fit`, unless there are two classes.
 
     Example:
-        >>> X, y = [[0.0], [1.0], [2.0], [3.0]] * 10, [0, 0, 1, 1] * 10
-        >>> BoostedTreesClassifier(20).fit(X, y).predict([[0.5], [2.5]])
+        >>> X, y = [[x] for x in range(100)], [0] * 50 + [1] * 50
+        >>> BoostedTreesClassifier(20).fit(X, y).predict([[10], [90]])
         array([0, 1])
     """
 

@@ -16,7 +16,7 @@ from dualtake.prediction.thresholds import HeldOut, starting_threshold
 from dualtake.training.held_out import scores_of, turns
 
 FEWEST_POSITIVES = 10  # held-out windows, below which a mobility shares the others' calibration
-STRENGTHS = (0.1, 0.4, 1.0, 2.0)  # factors on the adaptation's prior variances
+STRENGTHS = (0.1, 0.4, 1.2)  # factors on the adaptation's prior variances
 FEWEST_TO_CHOOSE = 8  # people, below which the choice of strength would be noise
 
 

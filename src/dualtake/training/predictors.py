@@ -84,7 +84,8 @@ def finished_predictor(
         return _gathered(training, rows, splits, done, predictor)
 
     last, evidence = [*(found := held(inner)).items()][-1]
-    predictor = with_strength(predictor, windows, last, evidence)
+    if training.recipe.chooses_strength:
+        predictor = with_strength(predictor, windows, last, evidence)
     variants = {"": (predictor.main, found)}
     for index, name in enumerate(failures):
         whole, *halves = second[index * (1 + len(splits)) :][: 1 + len(splits)]

@@ -61,6 +61,7 @@ class Recipe:
     adaptive: bool = False
     fallback_models: bool = False
     stops_early: bool = False
+    chooses_strength: bool = False
     only: tuple[str, ...] = ()
     builtin: bool = True
     learner: str = ""
@@ -157,6 +158,7 @@ _DEFAULT = Recipe(
     adaptive=True,
     fallback_models=True,
     stops_early=True,
+    chooses_strength=True,
 )
 _LIGHTER = replace(
     _DEFAULT,
@@ -164,6 +166,7 @@ _LIGHTER = replace(
     fit=partial(fit_default, speedup=3),
     sampler=partial(thinned, most=6_000),
     stops_early=False,
+    chooses_strength=False,
 )
 CARRIED = replace(
     _DEFAULT, description="trees added to a model", fit=fit_carried, stops_early=False
