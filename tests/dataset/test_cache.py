@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import dualtake
-from dualtake.dataset import table
+from dualtake.dataset import building
 from dualtake.support.cache import cache_folder, cache_size
 
 TIME = np.arange(60_000) / 100
@@ -16,8 +16,8 @@ LONG = pl.DataFrame({"time": TIME, "vx": np.sin(TIME), "brake": TIME * 0})
 @pytest.fixture(autouse=True)
 def extractions(tmp_path, monkeypatch):
     monkeypatch.setenv("DUALTAKE_CACHE", str(tmp_path / "cache"))
-    calls, extract = [], table._extract
-    monkeypatch.setattr(table, "_extract", lambda *args: calls.append(1) or extract(*args))
+    calls, extract = [], building._extract
+    monkeypatch.setattr(building, "_extract", lambda *args: calls.append(1) or extract(*args))
     return calls
 
 

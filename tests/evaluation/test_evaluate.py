@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import dualtake
-from dualtake.dataset.table import build_windows
+from dualtake.dataset.building import build_windows
 from dualtake.evaluation import trials
 from dualtake.evaluation.alarm_metrics import AlarmMetrics
 from dualtake.evaluation.experiments import compare_models

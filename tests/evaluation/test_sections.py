@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dualtake
-from dualtake.dataset.table import build_windows
+from dualtake.dataset.building import build_windows
 from dualtake.evaluation.alarm_metrics import AlarmMetrics
 from dualtake.evaluation.development import first_minutes, minutes_so_far
 from dualtake.evaluation.protocol import Protocol, Run

@@ -10,7 +10,7 @@ import polars as pl
 from dualtake.api.opening import Mobilities, Output, StudySource, modality_set, opened
 from dualtake.api.selection import Names
 from dualtake.core.errors import InputError, suggest
-from dualtake.dataset.table import build_windows
+from dualtake.dataset.building import build_windows
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.plan import EXTENDED, KEY_COLUMNS, PAPER, SERIES, FeaturePlan
 from dualtake.support.output_kinds import FEATURES

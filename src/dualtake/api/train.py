@@ -11,7 +11,7 @@ import numpy as np
 from dualtake.api.opening import Mobilities, Output, StudySource, modality_set, opened
 from dualtake.api.selection import Names
 from dualtake.core.errors import InputError
-from dualtake.dataset.table import build_windows
+from dualtake.dataset.building import build_windows
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.plan import FeaturePlan
 from dualtake.prediction.model_file import load_model, save_model, unsaveable

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from dualtake.core.arrays import Array
 from dualtake.core.errors import InputError
-from dualtake.core.settings import Settings
 from dualtake.extraction.custom import Feature
 from dualtake.extraction.plan import FeaturePlan
 from dualtake.models.adaptation import Adaptation
@@ -20,92 +18,19 @@ from dualtake.models.place_map import PlaceMap
 from dualtake.models.scorers import NODE, Carried, Network, Trees, Vote, require
 from dualtake.prediction.limits import Limits
 from dualtake.prediction.migration import from_format_1
+from dualtake.prediction.model_header import (
+    Header,
+    StoredNetwork,
+    StoredPoint,
+    StoredTrees,
+    StoredVariant,
+)
 from dualtake.prediction.predictor import OperatingPoint, Predictor, Roles, Variant
 from dualtake.prediction.thresholds import Following
 from dualtake.support.archive import Format
 from dualtake.support.output_kinds import MODEL, check_output
 
 FORMAT = Format("model", 2, 512 * 2**20, "Copy it again, or make one with `dualtake train`.")
-MOST_CARRIES = 100
-
-Variance = Annotated[float, Field(ge=0, le=100)]
-Positive = Annotated[float, Field(ge=1e-3, le=1e9)]
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _Trees(_Entry):
-    kind: Literal["trees"] = "trees"
-    flags: int = Field(lt=2**16)
-    logistic: bool
-
-
-class _Network(_Entry):
-    kind: Literal["network"] = "network"
-    architecture: str
-    steps: int = Field(gt=0)
-
-
-class _Added(_Entry):
-    """Trees that were added when the model was carried, over the first `width` features."""
-
-    width: int = Field(gt=0)
-    domain: int
-    pass_on: bool
-
-
-class _Point(_Entry):
-    slope: float = Field(gt=0, lt=1e6)
-    intercept: float = Field(gt=-1e6, lt=1e6)
-    threshold: float = Field(ge=0, le=1)
-    doubt: Variance
-
-
-class _Variant(_Entry):
-    """The `members` vote on the first `width` features."""
-
-    members: list[Annotated[_Trees | _Network, Field(discriminator="kind")]] = Field(min_length=1)
-    shares: list[float]
-    width: int = Field(gt=0)
-    added: list[_Added] = Field(max_length=MOST_CARRIES)
-    points: dict[str, _Point]
-    otherwise: _Point
-
-
-class _Adaptation(_Entry):
-    person: Variance
-    drive: Variance
-    slope: Variance
-    speed: Variance
-    state: Variance
-    place: Variance
-    memory: Positive
-    carries: bool
-    before_calibration: bool
-    states: tuple[str, ...] = Field(max_length=100)
-
-
-class _Header(_Entry):
-    name: str
-    settings: Settings
-    signals: list[str]
-    states: list[str]
-    pulses: list[str]
-    counts_start: bool
-    custom_features: list[tuple[str, str | tuple[str, ...], float]]
-    features: list[str] = Field(min_length=1)
-    consulted: list[str]
-    sources: list[str]
-    target: str | None
-    adaptation: _Adaptation | None
-    following: tuple[Positive, Annotated[float, Field(gt=0, le=10)], Positive, Variance]
-    main: _Variant
-    fallback_models: dict[str, _Variant]
-    unrecorded: dict[str, tuple[str, ...]]
-    map_cells: dict[str, float]
-    limits: dict[str, dict[str, tuple[float, float, float]]]
 
 
 def save_model(predictor: Predictor, path: str | Path) -> None:
@@ -126,7 +51,7 @@ def save_model(predictor: Predictor, path: str | Path) -> None:
     main, *fallbacks = (_describe(variant, arrays, path) for variant in predictor.variants)
     for place_map in predictor.maps.values():
         arrays.add({"keys": place_map.keys.astype("<i8"), "totals": place_map.totals.astype("<f8")})
-    header = _Header.model_validate(
+    header = Header.model_validate(
         {
             "name": predictor.name,
             "settings": plan.settings,
@@ -166,7 +91,7 @@ def load_model(path: str | Path, custom: Sequence[Feature] = ()) -> Predictor:
         >>> print(load_model("scooter.model"))  # doctest: +SKIP
     """
     with FORMAT.read(Path(path)) as (content, members):
-        header = _Header.model_validate(from_format_1(content) if "tunings" in content else content)
+        header = Header.model_validate(from_format_1(content) if "tunings" in content else content)
         plan = FeaturePlan(
             header.settings,
             frozenset(),
@@ -207,7 +132,7 @@ def as_predictor(model: Predictor | str | PathLike[str]) -> Predictor:
 
 
 def _matching_features(
-    path: str | Path, header: _Header, given: Sequence[Feature]
+    path: str | Path, header: Header, given: Sequence[Feature]
 ) -> tuple[Feature, ...]:
     offered = {(f.name, f.channel, f.seconds): f for f in given}
     for name, channel, seconds in header.custom_features:
@@ -266,41 +191,43 @@ def unsaveable(path: object) -> InputError:
     return InputError(path, cause, "Use the model in this process, with `predict` or `Monitor`.")
 
 
-def _stored(point: OperatingPoint) -> _Point:
-    return _Point(**point.calibration._asdict(), threshold=point.threshold, doubt=point.doubt)
+def _stored(point: OperatingPoint) -> StoredPoint:
+    return StoredPoint(**point.calibration._asdict(), threshold=point.threshold, doubt=point.doubt)
 
 
-def _describe_member(scorer: Trees | Network, arrays: _Arrays) -> _Trees | _Network:
+def _describe_member(scorer: Trees | Network, arrays: _Arrays) -> StoredTrees | StoredNetwork:
     if isinstance(scorer, Trees):
         arrays.add({"nodes": scorer.nodes, "roots": scorer.roots.astype("<i8")})
-        return _Trees(flags=scorer.flags, logistic=scorer.logistic)
+        return StoredTrees(flags=scorer.flags, logistic=scorer.logistic)
     scaler = {"centre": scorer.centre.astype("<f8"), "scale": scorer.scale.astype("<f8")}
     arrays.add(scaler | {name: array.astype("<f4") for name, array in scorer.weights.items()})
-    return _Network(architecture=scorer.architecture, steps=scorer.steps)
+    return StoredNetwork(architecture=scorer.architecture, steps=scorer.steps)
 
 
-def _rebuild(entry: _Variant, arrays: _Arrays, width: int) -> Variant:
+def _rebuild(entry: StoredVariant, arrays: _Arrays, width: int) -> Variant:
     members = tuple(_rebuild_member(member, arrays, entry.width) for member in entry.members)
     vote = Vote(members, np.array(entry.shares))
     scorer: Trees | Network | Vote | Carried = vote if len(members) > 1 else members[0]
     for added in entry.added:
         scorer = Carried(
             scorer,
-            _trees(_Trees(flags=0, logistic=True), arrays, added.width),
+            _trees(StoredTrees(flags=0, logistic=True), arrays, added.width),
             added.domain,
             added.pass_on,
         )
     require(scorer.width == width)
 
-    def point(stored: _Point) -> OperatingPoint:
+    def point(stored: StoredPoint) -> OperatingPoint:
         calibration = Calibration(stored.slope, stored.intercept)
         return OperatingPoint(calibration, stored.threshold, stored.doubt)
 
     return Variant(scorer, {n: point(p) for n, p in entry.points.items()}, point(entry.otherwise))
 
 
-def _rebuild_member(entry: _Trees | _Network, arrays: _Arrays, width: int) -> Trees | Network:
-    if isinstance(entry, _Trees):
+def _rebuild_member(
+    entry: StoredTrees | StoredNetwork, arrays: _Arrays, width: int
+) -> Trees | Network:
+    if isinstance(entry, StoredTrees):
         return _trees(entry, arrays, width)
     array, shapes = arrays.next(), ARCHITECTURES[entry.architecture].shapes(width, entry.steps)
     weights = {name: array(name, "<f4").reshape(shape) for name, shape in shapes.items()}
@@ -308,7 +235,7 @@ def _rebuild_member(entry: _Trees | _Network, arrays: _Arrays, width: int) -> Tr
     return Network(entry.architecture, entry.steps, centre, scale, weights)
 
 
-def _trees(entry: _Trees, arrays: _Arrays, width: int) -> Trees:
+def _trees(entry: StoredTrees, arrays: _Arrays, width: int) -> Trees:
     array = arrays.next()
     return Trees(array("nodes", NODE), array("roots", "<i8"), width, entry.flags, entry.logistic)
 
