@@ -147,7 +147,8 @@ def _alarms(subject: Subject) -> Iterator[str]:
     if subject.facts.follows_outcomes:
         yield (
             f"During testing, each window's outcome became known {s.horizon:g} s later. From these "
-            "outcomes a Kalman filter corrected the person's log-odds, and carried the correction "
+            "outcomes a Kalman filter corrected the person's log-odds, overall and by their speed, "
+            "any on/off states and any position. It carried the corrections "
             "along their drives where the order was known; models that do not adapt got this only "
             "on a mobility that their training never saw. The threshold followed the outcomes "
             "too, to keep the person's false alarms near the budget."
