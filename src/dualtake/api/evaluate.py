@@ -12,7 +12,8 @@ from dualtake.api.opening import Mobilities, Output, StudySource, modality_set, 
 from dualtake.api.selection import Names
 from dualtake.core.errors import InputError
 from dualtake.core.settings import Settings
-from dualtake.dataset.table import Windows, build_windows
+from dualtake.dataset.building import build_windows
+from dualtake.dataset.table import Windows
 from dualtake.evaluation.evaluation import Evaluation, sweep_point
 from dualtake.evaluation.protocol import Protocol
 from dualtake.evaluation.results import saved_results
