@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from dualtake.io.study.config import RIDE_SOURCE
+
 DRIVE = {"P1/car/a.csv": "time,vx\n0,1\n1,2\n"}
 
 
@@ -49,7 +51,7 @@ def test_settings_that_would_go_unread_are_refused(files, write, refusal):
         {"pyproject.toml": "[project]\nname = 'analysis'"},
         {"short.toml": "horizon = 1", "study.toml": "horizon = 2"},
         {"P1/study.toml": "horizon = 2", "study.toml": "horizon = 2"},
-        {"P1/car/study.toml": "mobility = 'car'"},
+        {"P1/car/study.toml": "mobility = 'car'" + RIDE_SOURCE},
     ],
 )
 def test_other_toml_files_stop_nothing(files, write, drives):

@@ -121,7 +121,7 @@ CASES = {
     "rate": ("a.csv", text("time,vx\n0,1\n1e-6,1\n2e-6,1\n"), "20,000 samples a second"),
     "stated rate": ("a/EDA.csv", text("1718280000\n1e9\n1\n"), "line 2: is no sampling rate"),
     "span": ("a.csv", text("time,vx,brake\n0,1,0\n1,1,0\n1.7e9,1,0\n"), "spans 53.87 years"),
-    "empty study": ("notes.md", text("Hello"), "empty study: holds no drive. Lay them out"),
+    "empty study": ("notes.md", text("Hello"), "are not read: notes.md. Lay them out"),
     "no time": ("a.csv", text("t,vx\n0,1\n"), "a.csv: has no time column. If it is 't', rename"),
     "backwards": ("a.csv", text("time,vx\n1,1\n0,1\n"), "a.csv, line 3: time runs backwards"),
 }

@@ -18,6 +18,8 @@ from dualtake.io.study.misplaced_keys import refuse_misplaced_keys
 from dualtake.io.tables.times import read_moment
 
 NAME = "study.toml"
+# Of a recorded ride. As one source, its files need not overlap in time to pass for one drive.
+RIDE_SOURCE = '\n[sources.live]\nfiles = ["*.csv"]\ntime_unit = "s"\n'
 _MISNAMED = re.compile(r"study( ?\(\d+\))?\.(toml|tml)(\.txt|\.toml|\.rtf)? *", re.IGNORECASE)
 _CONDITIONS = "model_conditions"
 

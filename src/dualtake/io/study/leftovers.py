@@ -13,7 +13,7 @@ from dualtake.io.assembly.readers import Part, identify, unpack
 from dualtake.io.files import EXCLUDE, File
 from dualtake.io.patterns import match
 from dualtake.io.schema import PLAIN, StudyFile
-from dualtake.io.study.config import NAME
+from dualtake.io.study.config import NAME, RIDE_SOURCE
 
 _NAMED_FILES = 8
 _OF_A_RIDE = ("mobility", "extra_channels")  # what the monitor writes beside each recording
@@ -48,13 +48,17 @@ def unread_settings(
     root: Path, paths: Sequence[str], toml: Path | None, config: StudyFile
 ) -> Iterator[Problem]:
     """Files of our keys that would have no effect. Beside a study.toml, others are its variants."""
-    used = _table(toml) if toml else {}
+    used, of_a_ride = _table(toml) if toml else {}, tomllib.loads(RIDE_SOURCE)
     for path in paths:
         is_candidate = path.endswith(f"/{NAME}") if toml else path.lower().endswith(".toml")
         if not is_candidate or _fit_any(config.exclude, [path]):
             continue
         table = _table(root / path)
-        idle = [key for key in table if key not in _OF_A_RIDE and table[key] != used.get(key)]
+        idle = [
+            key
+            for key, value in table.items()
+            if key not in _OF_A_RIDE and value not in (used.get(key), of_a_ride.get(key))
+        ]
         if idle and table.keys() <= StudyFile.model_fields.keys():
             cause = f"is not read, so its `{idle[0]}` has no effect"
             fix = f"Put its keys into {root / NAME}, or move it out of the study."

@@ -15,6 +15,7 @@ from urllib.parse import quote
 from dualtake.core.channels import CHANNELS
 from dualtake.core.drive import Series
 from dualtake.core.errors import InputError
+from dualtake.io.study.config import NAME, RIDE_SOURCE
 from dualtake.live.live_drive import Chunk
 from dualtake.live.monitor import Monitor
 from dualtake.live.prediction import Prediction
@@ -23,7 +24,6 @@ from dualtake.support.outputs import FORMULA, write_bytes
 
 PAGE = "ride.html"
 _PAGE_EVERY = 60.0  # s, so that a killed monitor leaves one too
-_CONFIG = "study.toml"
 # The first three are what tells the readers that this table holds results, and no samples.
 _PREDICTIONS = (
     "participant",
@@ -37,8 +37,6 @@ _PREDICTIONS = (
     "threshold",
     "calibrating",
 )
-# As one source, the files need not overlap in time to pass for one drive.
-_ONE_SOURCE = '\n[sources.live]\nfiles = ["*.csv"]\ntime_unit = "s"\n'
 
 
 class Recorder:
@@ -80,7 +78,7 @@ class Recorder:
         """A folder in which nothing was recorded is left empty."""
         if not self._files:
             with suppress(OSError):
-                (self._folder / _CONFIG).unlink(missing_ok=True)
+                (self._folder / NAME).unlink(missing_ok=True)
         while self._files:
             self._files.popitem()[1].close()
 
@@ -93,8 +91,8 @@ class Recorder:
             if folder.is_file() or any(folder.glob("*")):
                 return False
             folder.mkdir(parents=True, exist_ok=True)
-            with (folder / _CONFIG).open("xb") as file:
-                file.write((text + _ONE_SOURCE).encode())
+            with (folder / NAME).open("xb") as file:
+                file.write((text + RIDE_SOURCE).encode())
         except FileExistsError:
             return False
         except OSError as error:
