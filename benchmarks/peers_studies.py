@@ -95,7 +95,7 @@ def step_dualtake(name, seed):
         for chunks, first, stop in zip(seconds, edges, edges[1:], strict=False):
             chunk = chunks.setdefault(time[first:stop].tobytes(), {"time": time[first:stop]})
             chunk[channel] = values[first:stop]
-    monitor = dualtake.Monitor(model(name, seed), "scooter")
+    monitor = dualtake.Monitor(model(name, seed), "car")
     steps = (monitor.push(*chunks.values()) for chunks in seconds)
     for _ in range(60):  # fills the longest window
         next(steps)
