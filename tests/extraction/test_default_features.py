@@ -59,6 +59,25 @@ def test_states_and_pulses_get_few_features_at_any_logging_rate():
     assert_row(tables[0], 30, horn_since_on=12, horn_count_30s=2)
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_channels_kind_rests_on_all_drives_in_whatever_order(names):
+    fog = np.where(np.isin(TIME, (12, 18)), 1, np.nan)
+    drives = {"grip": TIME * 0, "fog": fog}, {"grip": TIME, "fog": TIME > 20}
+    study = pl.concat(
+        (
+            pl.DataFrame({"drive": name, "time": TIME, **channels}, nan_to_null=True)
+            for name, channels in zip(names, drives, strict=True)
+        ),
+        how="vertical_relaxed",
+    )
+    table = dualtake.features(
+        study, feature_set="default", all_windows=True, extra_channels=["grip", "fog"]
+    )
+    assert "grip_on" not in table.columns
+    assert_row(table.filter(drive=names[0]), 20, grip_last=0, fog_on=1)
+    assert_row(table.filter(drive=names[1]), 30, grip_last=30, fog_since_on=9.9)
+
+
 def test_a_condition_reaches_the_model_only_when_asked_and_is_no_clock():
     drive = pl.DataFrame({"time": TIME, "vx": 5.0})
     study = pl.concat(drive.with_columns(drive=pl.lit(n), task=pl.lit(n)) for n in ("word", "poem"))

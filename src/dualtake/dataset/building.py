@@ -17,7 +17,7 @@ from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError, suggest
 from dualtake.dataset.copies import Signature, find_copies, signature
 from dualtake.dataset.people import Done, PersonByPerson
-from dualtake.dataset.switches import with_switches
+from dualtake.dataset.switches import Sign, first_signs, signs_in, undecided, with_switches
 from dualtake.dataset.table import DRIVE_KEYS, Windows
 from dualtake.extraction.extractor import Extractor
 from dualtake.extraction.plan import FeaturePlan
@@ -38,6 +38,7 @@ class _Part(NamedTuple):
     channels: frozenset[str]
     fingerprint: str
     signature: Signature
+    signs: frozenset[Sign]
     arrays: Arrays
 
 
@@ -56,11 +57,20 @@ def build_windows(
     A table to be `scored` has what a model consults beside its features, and no blind windows.
     The plan's own `signals`, if it has any, are those of a model that is carried on.
     """
-    plan = with_switches(plan, study, settled=plan.signals)
     if scored:
         plan = replace(plan, feature_sets=plan.feature_sets | {"support"})
-    work = partial(_drive_part, plan, as_published, every)
-    done = PersonByPerson(work, plan.settings, sources, as_published).over(study, workers)
+
+    def extract(plan: FeaturePlan) -> list[Done[_Part]]:
+        work = partial(_drive_part, plan, as_published, every)
+        return PersonByPerson(work, plan.settings, sources, as_published).over(study, workers)
+
+    # The first drives nearly always show each channel's kind, which saves reading all twice.
+    guess = with_switches(plan, first_signs(study.recordings, undecided(plan)))
+    done = extract(guess)
+    plan = with_switches(plan, {sign for each in done for sign in each.result.signs})
+    if plan != guess:
+        done.clear()
+        done = extract(plan)
     parts = [each.result for each in done]
     clear_cache(keep_bytes=MOST_BYTES)
     plan = plan.having(plan.signals.union(*(part.signals for part in parts)))
@@ -147,6 +157,7 @@ def _drive_part(
     drive: Drive,
     past: Profile,
 ) -> tuple[_Part, Habits, Profile]:
+    signs = signs_in(drive, undecided(plan))
     signals = signals_from(drive.channels, plan.settings)
     signals |= plan.signals & drive.channels.keys()
     signals |= {"events"} if "input" in signals and has_events(drive.channels) else set()
@@ -162,7 +173,7 @@ def _drive_part(
         context = (as_published, every, recording.mobility, past.model_dump_json())
         arrays = cached(digest(*choices, *context, content), compute)
     arrays["features"] = _releasable(arrays["features"])
-    part = _Part(signals, frozenset(drive.channels), content, signature(drive), arrays)
+    part = _Part(signals, frozenset(drive.channels), content, signature(drive), signs, arrays)
     return part, Habits.from_array(arrays["habits"]), past
 
 

@@ -1,38 +1,57 @@
 """Which of a study's extra channels are only ever on or off."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from dualtake.core.channels import CHANNELS
+from dualtake.core.drive import Drive, Recording
 from dualtake.core.errors import InputError
 from dualtake.extraction.plan import FeaturePlan
-from dualtake.io.study.opening import Study
+
+# A channel, and something that a drive has shown of its values.
+Sign = tuple[str, Literal["any", "off", "other", "mostly_empty"]]
 
 
-def with_switches(plan: FeaturePlan, study: Study, settled: frozenset[str]) -> FeaturePlan:
-    """The kinds of the `settled` channels stay as the plan has them.
+def undecided(plan: FeaturePlan) -> frozenset[str]:
+    """The kinds of a carried model's signals stay as its plan has them."""
+    extra = frozenset(plan.settings.extra_channels)
+    return extra - {*CHANNELS, *plan.settings.inputs} - plan.signals
 
-    A channel that is never 0 is a pulse if it has empty cells, and else a state that stays on.
-    """
-    open_names = {*plan.settings.extra_channels} - {*CHANNELS, *plan.settings.inputs} - settled
-    seen, off, gapped = set(), set(), set()
-    for recording in study.recordings:
-        if not open_names:
+
+def signs_in(drive: Drive, names: Collection[str]) -> frozenset[Sign]:
+    signs: set[Sign] = set()
+    for name in drive.channels.keys() & names:
+        values = drive.channels[name].values
+        known = values[~np.isnan(values)]
+        if len(known):
+            signs.add((name, "any"))
+        if (known == 0).any():
+            signs.add((name, "off"))
+        if ((known != 0) & (known != 1)).any():
+            signs.add((name, "other"))
+        if 1 < len(known) < len(values) / 2:
+            signs.add((name, "mostly_empty"))
+    return frozenset(signs)
+
+
+def first_signs(recordings: Iterable[Recording], names: Collection[str]) -> frozenset[Sign]:
+    """Those of the first drives, until each channel has had a value."""
+    signs: frozenset[Sign] = frozenset()
+    for recording in (r for r in recordings if not r.baseline):
+        if all((name, "any") in signs for name in names):
             break
         try:
-            channels = recording.load().channels
+            signs |= signs_in(recording.load(), names)
         except InputError:
             continue  # it is reported with the others when the features are computed
-        for name in open_names & channels.keys():
-            values = channels[name].values
-            known = values[~np.isnan(values)]
-            if ((known != 0) & (known != 1)).any():
-                open_names.remove(name)
-            seen |= {name} if len(known) else set()
-            off |= {name} if (known == 0).any() else set()
-            gapped |= {name} if 1 < len(known) < len(values) / 2 else set()
-    pulses = open_names & (gapped - off)
-    return replace(
-        plan, states=plan.states | (open_names & seen - pulses), pulses=plan.pulses | pulses
-    )
+    return signs
+
+
+def with_switches(plan: FeaturePlan, signs: Collection[Sign]) -> FeaturePlan:
+    """One that is never 0 is a pulse if it has empty cells, and else a state that stays on."""
+    switches = {name for name, _ in signs if (name, "other") not in signs}
+    pulses = {n for n in switches if (n, "mostly_empty") in signs and (n, "off") not in signs}
+    return replace(plan, states=plan.states | (switches - pulses), pulses=plan.pulses | pulses)
