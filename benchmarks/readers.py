@@ -56,7 +56,7 @@ def mdf(path, count):
 
     with asammdf.MDF() as file:
         times = np.arange(count) / RATE
-        file.append([asammdf.Signal(wave(count), times, name=name) for name in ("vx", "vy")])
+        file.append([asammdf.Signal(wave(count), times, name=name) for name in ("vx", "eda")])
         file.save(path)
 
 
