@@ -37,7 +37,7 @@ class _Part(NamedTuple):
     signals: frozenset[str]
     channels: frozenset[str]
     fingerprint: str
-    signature: Signature
+    signature: Signature | None
     signs: frozenset[Sign]
     arrays: Arrays
 
@@ -61,10 +61,10 @@ def build_windows(
         plan = replace(plan, feature_sets=plan.feature_sets | {"support"})
 
     def extract(plan: FeaturePlan) -> list[Done[_Part]]:
-        work = partial(_drive_part, plan, as_published, every)
+        work = partial(_drive_part, plan, as_published, every, scored)
         return PersonByPerson(work, plan.settings, sources, as_published).over(study, workers)
 
-    # The first drives nearly always show each channel's kind, which saves reading all twice.
+    # A few drives usually show each channel's kind, which saves reading all twice.
     guess = with_switches(plan, first_signs(study.recordings, undecided(plan)))
     done = extract(guess)
     plan = with_switches(plan, {sign for each in done for sign in each.result.signs})
@@ -96,9 +96,7 @@ def build_windows(
     )
     inputs = tuple(n for n in plan.settings.inputs if any(n in p.channels for p in parts))
     names = ("/".join(keys) for keys in drives.select(DRIVE_KEYS).rows())
-    copies = find_copies(
-        {n: p.signature for n, p in zip(names, parts, strict=True)} if scored else {}
-    )
+    copies = find_copies({n: p.signature for n, p in zip(names, parts, strict=True) if p.signature})
     return Windows(study.place, plan, index, columns, matrix, drives, inputs, copies)
 
 
@@ -153,6 +151,7 @@ def _drive_part(
     plan: FeaturePlan,
     as_published: bool,
     every: bool,
+    scored: bool,
     recording: Recording,
     drive: Drive,
     past: Profile,
@@ -173,7 +172,8 @@ def _drive_part(
         context = (as_published, every, recording.mobility, past.model_dump_json())
         arrays = cached(digest(*choices, *context, content), compute)
     arrays["features"] = _releasable(arrays["features"])
-    part = _Part(signals, frozenset(drive.channels), content, signature(drive), signs, arrays)
+    sums = signature(drive) if scored else None
+    part = _Part(signals, frozenset(drive.channels), content, sums, signs, arrays)
     return part, Habits.from_array(arrays["habits"]), past
 
 

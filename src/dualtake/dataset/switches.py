@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from random import Random
 from typing import Literal
 
 import numpy as np
@@ -38,9 +39,11 @@ def signs_in(drive: Drive, names: Collection[str]) -> frozenset[Sign]:
 
 
 def first_signs(recordings: Iterable[Recording], names: Collection[str]) -> frozenset[Sign]:
-    """Those of the first drives, until each channel has had a value."""
+    """Those of some drives, read until each channel has had a value."""
+    drives = [recording for recording in recordings if not recording.baseline]
+    Random(0).shuffle(drives)  # a channel may be logged in only one part of a study
     signs: frozenset[Sign] = frozenset()
-    for recording in (r for r in recordings if not r.baseline):
+    for recording in drives:
         if all((name, "any") in signs for name in names):
             break
         try:
