@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualtake.core.arrays import Array, Floats
+from dualtake.core.arrays import Floats
 from dualtake.core.channels import INPUTS
 from dualtake.core.drive import Drive
 
@@ -49,13 +49,16 @@ def signature(drive: Drive) -> Signature:
     return Signature(drive.end - drive.start if channels else 0.0, channels)
 
 
-def _sums(values: Floats) -> Array:
+def _sums(values: Floats) -> Floats:
     centred = values - values[0]
     centred -= centred.sum() / len(centred)
+    # Padded to whole rows, whose sum is far quicker than `bincount` on a long channel.
+    signed = np.zeros(-(-len(values) // _SUMS) * _SUMS)
+    np.multiply(centred, _signs()[: len(values)], out=signed[: len(values)])
     # Not a dot product, which leaves the threads of BLAS spinning beside the workers.
     size = math.sqrt(np.square(centred).sum())
-    signed = centred * _signs()[: len(values)] / (size or 1.0)
-    return np.bincount(np.arange(len(values)) % _SUMS, signed, _SUMS)
+    sums: Floats = signed.reshape(-1, _SUMS).sum(axis=0) / (size or 1.0)
+    return sums
 
 
 def find_copies(signatures: Mapping[str, Signature]) -> list[list[str]]:
